@@ -109,7 +109,7 @@ func (p Product) prefetcher(a Matrix, strips int) prefetcher {
 	if next.Empty() {
 		return prefetcher{at: uintptr(unsafe.Pointer(a.first()))}
 	}
-	at := uintptr(unsafe.Pointer(next.first()))
+	at := uintptr(unsafe.Pointer(unsafe.SliceData(next.Data)))
 	if next.extent() > 2*next.Rows*next.Cols {
 		return prefetcher{at: at, row: 8 * next.RowStride, col: 8 * next.ColStride}
 	}
