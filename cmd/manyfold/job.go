@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/manyfold-go/manyfold/algorithms"
+	"github.com/manyfold-go/manyfold/collectives"
+	"github.com/manyfold-go/manyfold/coordinator"
+	"github.com/manyfold-go/manyfold/internal/job"
+	"github.com/manyfold-go/manyfold/internal/source"
+)
+
+const jobGroup = "jobs"
+
+// jobCommand is a command that runs a job, with the flags that all such commands share.
+type jobCommand struct {
+	*cobra.Command
+	valuesName string // what the summary calls the result's values
+
+	job              coordinator.Job
+	options          job.Options
+	place            placeFlags
+	compress, saveAs string
+	json, quiet      bool
+}
+
+var compressions = map[string]collectives.Compression{"auto": collectives.Auto, "always": collectives.Always, "never": collectives.Never}
+
+func newJobCommand(valuesName string, cmd *cobra.Command) *jobCommand {
+	c := &jobCommand{Command: cmd, valuesName: valuesName}
+	cmd.GroupID, cmd.Args, cmd.RunE = jobGroup, oneInput, func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) }
+	f := cmd.Flags()
+	f.StringVarP(&c.job.Out, "out", "o", "", "the result `folder` (default: <input name>."+cmd.Name()+")")
+	f.BoolVar(&c.job.Force, "force", false, "replace an earlier result")
+	f.BoolVar(&c.job.Resume, "resume", false, "go on from <out>.checkpoint, if it exists")
+	f.Uint64Var(&c.options.Seed, "seed", 0, "the seed of all random choices")
+	f.Var(threadCount(&c.job.Threads), "threads", "threads for each worker (default: its share of the cores)")
+	f.Var(size{&c.job.Memory}, "memory", "memory for each worker (default: its share of what the machine allows)")
+	f.BoolVar(&c.json, "json", false, "print result.json in place of the summary")
+	f.BoolVarP(&c.quiet, "quiet", "q", false, "print neither progress nor a summary")
+	choose(cmd, &c.compress, "compress", "compression between workers", "auto", "always", "never")
+	choose(cmd, &c.saveAs, "save-as", "the format of the arrays", "npy", "csv")
+	addReadFlags(cmd, &c.options.Options)
+	c.place.add(cmd)
+	return c
+}
+
+func addReadFlags(cmd *cobra.Command, o *source.Options) {
+	choose(cmd, (*string)(&o.IndexBase), "index-base", "what a tensor's indices count from (default: 1 unless one is 0)", "", "0", "1")
+}
+
+func oneInput(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("expected one input, and got %d", len(args))
+	}
+	return nil
+}
+
+func (c *jobCommand) addRank(usage string, required bool) {
+	if c.Flags().VarP(anyCount(&c.options.Rank), "rank", "k", usage); required {
+		cobra.CheckErr(c.MarkFlagRequired("rank"))
+	}
+}
+
+func (c *jobCommand) addIteration(meaning, defaultLimit string) {
+	c.Flags().Float64Var(&c.options.Tol, "tol", algorithms.DefaultTol, "stop when "+meaning+"; `T` = 0 runs exactly --iters iterations")
+	c.Flags().Var(anyCount(&c.options.Iters), "iters", "the most iterations to run (default: "+defaultLimit+")")
+}
+
+func (c *jobCommand) addValuesOnly() {
+	c.Flags().BoolVar(&c.options.ValuesOnly, "values-only", false, "do not write the vectors")
+}
+
+func (c *jobCommand) run(ctx context.Context, input string) error {
+	if err := (algorithms.Settings{Tol: c.options.Tol}).Check(); err != nil {
+		return err
+	}
+	status := newStatus(os.Stderr, c.quiet)
+	j := c.job
+	j.Spec = job.Spec{Command: c.Name(), Input: input, Options: c.options, Compression: compressions[c.compress]}
+	j.Out, j.CSV = cmp.Or(j.Out, source.Stem(input)+"."+c.Name()), c.saveAs == "csv"
+	j.Progress, j.Notice = status.progress, status.notice
+	return c.place.run(ctx, j.Out, status.notice, func(cluster coordinator.Cluster) error {
+		result, err := coordinator.Run(ctx, cluster, j)
+		if status.clear(); err != nil {
+			return err
+		}
+		switch {
+		case c.json:
+			err = printJSON(result)
+		case !c.quiet:
+			fmt.Print(summary(result, c.valuesName, j.Out))
+		}
+		if result.Stopped.Failed() {
+			return &exitError{exitNotConverged, notConverged(result, j.Out)}
+		}
+		return err
+	})
+}
