@@ -110,6 +110,9 @@ func (a *Matrix) loadPart(ctx context.Context, g Group, part format.Part, o Orie
 	if part.Full {
 		return a.finishDense(ctx, g, densify(entries).Matrix(), firstRow, rows)
 	}
+	if err := g.Threads.Need("the rows of "+a.Name, 3*float64(entries.Shape[0])); err != nil {
+		return err
+	}
 	return a.finishSparse(ctx, g, entries.CSR(g.Threads.Team), firstRow, rows)
 }
 

@@ -17,11 +17,13 @@ import (
 // LoadTensor reads each rank's block. Sparse blocks are balanced by their
 // entries, and laid out for factors with about the given number of columns.
 func LoadTensor(ctx context.Context, g Group, source Source, columns int) (*Tensor, error) {
-	x := &Tensor{Group: g, Name: source.Name()}
+	x := &Tensor{Group: g}
 	switch source := source.(type) {
 	case format.Grid:
+		x.Name = source.Name()
 		return x, x.loadGrid(ctx, source)
 	case format.Reader:
+		x.Name = source.Name()
 		part, err := source.Read(ctx, g.Share)
 		if err != nil {
 			return nil, err

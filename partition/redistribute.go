@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"context"
 	"math/bits"
 
@@ -56,8 +57,9 @@ func balance(ctx context.Context, g Group, index []uint32, side int, capacity []
 // redistribute sends each entry to the rank at its slabs' place in a row-major
 // grid, and returns this rank's entries with coordinates relative to its block.
 func redistribute(ctx context.Context, g Group, entries sparse.COO, modes []slabs) (sparse.COO, error) {
-	if g.Comm.Size() == 1 {
-		return entries, nil
+	// Sorting them, here or afterwards, takes one more copy.
+	if err := g.Threads.Need("sorting the entries", sparse.Footprint(len(modes), entries.Len())); err != nil || g.Comm.Size() == 1 {
+		return entries, err
 	}
 	cells, corner, shape, stride := make(sparse.Cells, len(modes)), make([]int, len(modes)), make([]int, len(modes)), g.Comm.Size()
 	for mode, s := range modes {
@@ -71,7 +73,7 @@ func redistribute(ctx context.Context, g Group, entries sparse.COO, modes []slab
 	}
 	entries, leaving := entries.Bucket(g.Threads.Team, g.Comm.Size(), cells)
 	arriving, err := arrivingCuts(ctx, g.Comm, leaving)
-	if err != nil {
+	if err := cmp.Or(err, g.Threads.Need("the entries", sparse.Footprint(len(modes), arriving[g.Comm.Size()]))); err != nil {
 		return entries, err
 	}
 	mine := sparse.NewCOO(shape, arriving[g.Comm.Size()])

@@ -23,6 +23,9 @@ func (a *Matrix) AsSymmetric(ctx context.Context) (Symmetric, error) {
 	if a.rows.N != a.cols.N {
 		return nil, fault.Inputf("%s is %d×%d, and a symmetric matrix is square; svd factors any matrix", a.Name, a.rows.N, a.cols.N)
 	}
+	if err := a.rows.Threads.Need("vectors of this length", 4*kernel.Line*float64(a.rows.Owned())); err != nil {
+		return nil, err
+	}
 	x := a.rows.New(kernel.Line)
 	x.Randomize(random.New(0, "symmetry"))
 	asymmetry, row, err := a.worstRow(ctx, x)

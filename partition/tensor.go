@@ -28,6 +28,8 @@ type localBlock interface {
 	MTTKRP(out Block, mode int, factors []Block)
 	// Changed says that a mode's factor has new values.
 	Changed(mode int)
+	// WorkingRows counts the rows, as wide as a factor, that MTTKRP keeps.
+	WorkingRows() int
 }
 
 // mode is this rank's slab of one mode. The ranks that share the slab each own a part of its factor rows.
@@ -43,6 +45,15 @@ type Factors struct {
 	tensor  *Tensor
 	slabs   []Block
 	product []float64
+}
+
+// WorkingRows estimates how many factor rows this rank holds at most during a fit.
+func (x *Tensor) WorkingRows() float64 {
+	rows, longest := x.local.WorkingRows(), 0
+	for _, m := range x.modes {
+		rows, longest = rows+m.hi-m.lo+2*m.owned.Owned(), max(longest, m.hi-m.lo)
+	}
+	return float64(rows + longest)
 }
 
 // NewFactors returns zero factors with the given columns, followed by zero columns up to whole cache lines.

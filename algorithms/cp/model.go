@@ -31,6 +31,10 @@ type model struct {
 }
 
 func newModel(ctx context.Context, x *partition.Tensor, o Options) (*model, error) {
+	width := float64(kernel.Padded(o.Rank))
+	if err := x.Threads.Need("the factors", x.WorkingRows()*width+float64(len(x.Shape)+8)*width*width); err != nil {
+		return nil, err
+	}
 	m := &model{Tensor: x, rank: o.Rank, factors: x.NewFactors(o.Rank), grams: make([]kernel.Matrix, len(x.Shape)), loss: 1, step: firstStep, maxStep: 1}
 	for mode := range x.Shape {
 		factor := m.factors.Owned(mode)

@@ -49,7 +49,10 @@ func (s *solver) resume(ctx context.Context) error {
 	if err := s.scalars().Load(saved); err != nil {
 		return err
 	}
-	if s.setBand(s.band) != nil || s.size >= s.capacity || len(saved.Numbers["h"]) != s.size*s.size || len(saved.Numbers["c"]) != s.band*s.size {
+	if err := s.setBand(s.band); err != nil {
+		return err
+	}
+	if s.size >= s.capacity || len(saved.Numbers["h"]) != s.size*s.size || len(saved.Numbers["c"]) != s.band*s.size {
 		return algorithms.ErrForeignState
 	}
 	s.iteration, s.watch = saved.Iteration, newWatch()

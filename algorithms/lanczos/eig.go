@@ -108,6 +108,9 @@ func (r Result) sort(which Which) {
 // direct solves a problem that is not much larger than its answer on rank 0.
 func direct(ctx context.Context, a partition.Symmetric, goal Goal) (report algorithms.Report, err error) {
 	space, width := a.Space(), a.Profile().Width
+	if err := space.Threads.Need("so many of the eigenvalues", 6*float64(space.N)*float64(space.N)); err != nil {
+		return report, err
+	}
 	columns, unit, image := space.New(space.N), space.New(width), space.New(width)
 	for lo := 0; lo < space.N; lo += width {
 		hi := min(lo+width, space.N)

@@ -161,7 +161,12 @@ func (s *solver) setBand(band int) error {
 	if s.capacity < s.keep+2*band {
 		return ErrTooSmall
 	}
-	return nil
+	// Beside the basis there are a few blocks for products, and the answer twice while it is measured.
+	cells := float64(s.right.Owned()) * float64(s.capacity+band+4*s.right.width+2*s.K-len(s.right.panels)*s.right.width)
+	if s.left != nil {
+		cells += float64(s.left.Owned()) * float64(s.capacity+2*s.K-len(s.left.panels)*s.left.width)
+	}
+	return s.right.Threads.Need("the Krylov basis", cells+6*float64(s.capacity)*float64(s.capacity))
 }
 
 // measure forms the Ritz vectors and has their true error measured.

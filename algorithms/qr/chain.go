@@ -2,6 +2,7 @@ package qr
 
 import (
 	"context"
+	"math"
 
 	"github.com/manyfold-go/manyfold/internal/householder"
 	"github.com/manyfold-go/manyfold/internal/kernel"
@@ -36,21 +37,32 @@ type chain struct {
 	probe  probe
 }
 
-func (f *Factorization) newChains() []*chain {
+func (f *Factorization) newChains() ([]*chain, error) {
 	rows := f.a.Range()
 	chains := make([]*chain, max(1, min(rows.Threads.Size(), rows.Owned()/max(leafRows, 2*f.cols))))
-	for i := range chains {
-		c := &chain{Factorization: f, lo: rows.Owned() * i / len(chains), hi: rows.Owned() * (i + 1) / len(chains)}
-		leaves := 1
+	each, stride := rows.Owned()/len(chains)+1, float64(kernel.Padded(f.cols)+kernel.Line)
+	fits := func(leaves int) error {
+		triangles := 3 + math.Log2(float64(rows.Comm.Size()))
 		if f.keepsQ {
-			if leaves = (c.hi-c.lo)/leafRows + 1; f.cols <= narrow {
-				leaves = min(leaves, 1+f.cols/16)
-			}
+			triangles += float64(each / (leaves * leafRows))
 		}
-		c.segmentRows, c.steps, c.leaves = leaves*leafRows, make([]householder.Step, leaves), make([]kernel.Matrix, leaves)
-		chains[i] = c
+		held := 1.2*float64(min(each, (leaves+1)*leafRows)) + triangles*float64(kernel.Padded(f.width()))
+		return rows.Threads.Need("the QR factorization", float64(len(chains))*held*stride)
 	}
-	return chains
+	leaves := 1
+	if f.keepsQ {
+		if leaves = each/leafRows + 1; f.cols <= narrow || fits(leaves) != nil {
+			// This length of segment makes its leaves and the saved triangles take equal memory, which is the least in all.
+			leaves = int(math.Sqrt(float64(each)*float64(f.width())))/leafRows + 1
+		}
+	}
+	for i := range chains {
+		chains[i] = &chain{
+			Factorization: f, lo: rows.Owned() * i / len(chains), hi: rows.Owned() * (i + 1) / len(chains),
+			segmentRows: leaves * leafRows, steps: make([]householder.Step, leaves), leaves: make([]kernel.Matrix, leaves),
+		}
+	}
+	return chains, fits(leaves)
 }
 
 func (c *chain) reduce(ctx context.Context) error {

@@ -71,10 +71,12 @@ type Factorization struct {
 
 // Factor is the way up: each thread reduces its rows to a triangle, and the
 // triangles merge in a binary tree over threads and then ranks. A rank sends one message.
-func Factor(ctx context.Context, a *partition.Matrix, keepQ bool) (*Factorization, error) {
+func Factor(ctx context.Context, a *partition.Matrix, keepQ bool) (f *Factorization, err error) {
 	rows, cols := a.Dims()
-	f := &Factorization{a: a, cols: cols, keepsQ: keepQ}
-	f.chains = f.newChains()
+	f = &Factorization{a: a, cols: cols, keepsQ: keepQ}
+	if f.chains, err = f.newChains(); err != nil {
+		return nil, err
+	}
 	if err := f.eachChain(func(c *chain) error { return c.reduce(ctx) }); err != nil {
 		return nil, err
 	}

@@ -13,11 +13,18 @@ import (
 
 // viaQR is A = Q·R, R = W·Σ·Vᵀ on rank 0, and U = Q·W as each leaf of Q is formed.
 func viaQR(ctx context.Context, a *partition.Matrix, o Options) (result Result, err error) {
+	rows, cols := a.Dims()
+	cells := 5*float64(min(rows, cols))*float64(cols) + float64(a.Range().Owned())*float64(min(o.K, 32))
+	if !o.ValuesOnly {
+		cells += float64(a.Range().Owned()) * float64(o.K)
+	}
+	if err := a.Range().Threads.Need("the thin SVD (-k asks for fewer values)", cells); err != nil {
+		return result, err
+	}
 	f, err := qr.Factor(ctx, a, !o.ValuesOnly)
 	if err != nil {
 		return result, err
 	}
-	rows, cols := a.Dims()
 	all := kernel.NewMatrix(min(rows, cols)+1, o.K)
 	w, values := all.RowRange(1, all.Rows), all.Row(0)
 	var v kernel.Matrix

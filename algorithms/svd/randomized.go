@@ -19,6 +19,9 @@ var errOutOfReach = errors.New("svd: the smallest wanted value is lost in the ro
 // 2015), with a block narrower than K and no fixed number of steps. A step is one
 // fused read of A, Z = Aᵀ·(A·X), between one all-gather and one reduce-scatter.
 func randomized(ctx context.Context, a partition.Operator, o Options) (result Result, err error) {
+	if err := a.Range().Threads.Need("the left singular vectors", float64(a.Range().Owned())*float64(o.K+kernel.Line)); err != nil {
+		return result, err
+	}
 	// Rounding in AᵀA is ε·σ₁², so a value below √(ε/T)·σ₁ cannot meet the tolerance T.
 	reach := 4 * 0x1p-52 / min(max(cmp.Or(o.Tol, 1), 1e-12), algorithms.DefaultTol)
 	report, err := lanczos.Symmetric(ctx, &gram{Operator: a}, lanczos.Goal{

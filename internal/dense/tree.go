@@ -52,6 +52,9 @@ func (t *Tree) cells(modes []int) int {
 	return cells
 }
 
+// WorkingRows counts the rows, as wide as a factor, that the tree keeps.
+func (t *Tree) WorkingRows() int { return t.unfolded.Rows + (1+t.threads.Size())*t.unfolded.Cols }
+
 // Changed says that a mode's factor has new values.
 func (t *Tree) Changed(mode int) {
 	if slices.Contains(t.long.modes, mode) {

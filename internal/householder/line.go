@@ -6,8 +6,8 @@ import (
 	"github.com/manyfold-go/manyfold/internal/kernel"
 )
 
-// Below tinySquare, squares lose digits to underflow; boost brings any column that small back above it.
-const tinySquare, boost = 0x1p-900, 0x1p600
+// A column whose squared norm is below tinySquare is boosted while its reflector is formed, or its inner products could underflow.
+const tinySquare, boost = 0x1p-200, 0x1p250
 
 // factorLine factors the eight columns from j0 with one pass for each. The pass
 // that applies a reflector also finds the inner products for the next one, and
@@ -25,9 +25,9 @@ func (s *Step) factorLine(r kernel.Matrix, j0 int) {
 			dots = rescale(tail, line-1, 1, 0)
 		}
 		unit := 1.0
-		if dots[c]+pivot[c]*pivot[c] < tinySquare {
+		for dots[c]+pivot[c]*pivot[c] < tinySquare && unit > 0x1p-900 {
 			rescale(tail, c, boost, (c+1)%line)
-			dots, unit = rescale(tail, (c+1)%line, 1, c), 1/boost
+			dots, unit = rescale(tail, (c+1)%line, 1, c), unit/boost
 			pivot[c] *= boost
 		}
 		update := reflector(pivot, &dots, c, t)

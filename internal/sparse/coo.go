@@ -28,6 +28,9 @@ func NewCOO(shape []int, count int) COO {
 	return c
 }
 
+// Footprint returns the memory of count entries, in float64 cells.
+func Footprint(order, count int) float64 { return float64(count) * (1 + float64(order)/2) }
+
 // Len returns the number of entries.
 func (c COO) Len() int { return len(c.Values) }
 

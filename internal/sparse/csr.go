@@ -20,6 +20,24 @@ type CSR struct {
 // Rows returns the number of rows.
 func (a CSR) Rows() int { return len(a.Starts) - 1 }
 
+// Slice returns rows [lo, hi), which share a's entries.
+func (a CSR) Slice(lo, hi int) CSR {
+	first, end := a.Starts[lo], a.Starts[hi]
+	return CSR{Cols: a.Cols, Starts: FromZero(a.Starts[lo : hi+1]), Index: a.Index[first:end], Values: a.Values.Slice(first, end)}
+}
+
+// FromZero returns row starts that begin with 0.
+func FromZero(starts []int) []int {
+	if starts[0] == 0 {
+		return starts
+	}
+	moved := make([]int, len(starts))
+	for i, start := range starts {
+		moved[i] = start - starts[0]
+	}
+	return moved
+}
+
 // RowOf returns the row that holds an entry.
 func (a CSR) RowOf(entry int) int {
 	row, _ := slices.BinarySearch(a.Starts, entry+1)

@@ -75,6 +75,14 @@ func (x *Tensor) shareOut(mode, threads int) []share {
 	return slices.DeleteFunc(shares, func(s share) bool { return len(s.pieces) == 0 })
 }
 
+// WorkingRows counts the rows, as wide as a factor, that the threads keep.
+func (x *Tensor) WorkingRows() (rows int) {
+	for mode, shares := range x.shares {
+		rows += max(0, len(shares)-1) * min(x.Shape[mode], 1<<x.grid.shifts[mode])
+	}
+	return rows
+}
+
 // Changed does nothing: no partial result outlives a call.
 func (x *Tensor) Changed(int) {}
 

@@ -24,6 +24,9 @@ func (m model) Box(t *dense.Threads, lo, hi []int) (dense.Box, error) {
 	whole := dense.NewBox(m.shape, false, dense.Array{})
 	shape, _, _ := whole.Span(lo, hi)
 	last, rank := len(shape)-1, int(m.settings["rank"])
+	if err := t.Need(m.text, float64(dense.Cells(shape)+rank*shape[last])); err != nil {
+		return dense.Box{}, err
+	}
 	cells := kernel.NewMatrix(dense.Cells(shape[:last]), shape[last])
 	box := dense.NewBox(shape, false, dense.Float64s(cells.Data))
 	if cells.Empty() {

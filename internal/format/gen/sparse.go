@@ -17,6 +17,9 @@ func openEvents(s spec) (format.Source, error) { return events{s}, nil }
 
 func (g events) Read(_ context.Context, s format.Share) (format.Part, error) {
 	lo, hi := s.Range(int(g.settings["entries"]))
+	if err := s.Threads.Need(g.text, sparse.Footprint(len(g.shape), hi-lo)); err != nil {
+		return format.Part{}, err
+	}
 	entries, sources := sparse.NewCOO(g.shape, hi-lo), g.stream("sources")
 	for mode, side := range g.shape {
 		homes, steps := g.stream("homes").Sub(mode), g.stream("steps").Sub(mode)
@@ -44,6 +47,9 @@ func openGraph(s spec) (format.Source, error) {
 func (g graph) Read(_ context.Context, s format.Share) (format.Part, error) {
 	n, communities, mixing := g.shape[0], g.settings["communities"], g.settings["mixing"]
 	lo, hi := s.Range(int(float64(n) * g.settings["degree"] / 2))
+	if err := s.Threads.Need(g.text, 3*sparse.Footprint(2, hi-lo)); err != nil {
+		return format.Part{}, err
+	}
 	edges := sparse.NewCOO([]int{n, n}, hi-lo)
 	tails, heads, strays := g.stream("tails"), g.stream("heads"), g.stream("strays")
 	width := int(math.Ceil(float64(n) / communities))
@@ -74,6 +80,9 @@ func openMesh(s spec) (format.Source, error) {
 func (g mesh) Read(_ context.Context, s format.Share) (format.Part, error) {
 	lo, hi := s.Range(g.n)
 	most, strides := (2*len(g.shape)+1)*(hi-lo), dense.NewBox(g.shape, false, dense.Array{}).Strides
+	if err := s.Threads.Need(g.text, sparse.Footprint(2, most)); err != nil {
+		return format.Part{}, err
+	}
 	a, values := sparse.CSR{Cols: g.n, Starts: make([]int, 1, hi-lo+1), Index: make([]uint32, 0, most)}, make([]float64, 0, most)
 	add := func(col int, value float64) { a.Index, values = append(a.Index, uint32(col)), append(values, value) }
 	for row := lo; row < hi; row++ {

@@ -44,10 +44,7 @@ func (m *scipy) compressed(s format.Share, rows, cols, values int) (a sparse.CSR
 	}
 	lo, hi := s.BalancedRows(rows, func(row int) int { return starts[row] })
 	first, end := starts[lo], starts[hi]
-	a = sparse.CSR{Cols: cols, Starts: starts[lo : hi+1]}
-	for i := range a.Starts {
-		a.Starts[i] -= first
-	}
+	a = sparse.CSR{Cols: cols, Starts: sparse.FromZero(starts[lo : hi+1])}
 	if a.Index, err = m.indices(s.Threads.Team, index, first, end, cols); err == nil {
 		a.Values, err = m.data.Range(first*values, end*values)
 	}
