@@ -9,6 +9,11 @@ import (
 // AllToAll delivers send[r] to rank r and fills recv[r] from it. Lengths may
 // differ from pair to pair, and a pair with nothing to say exchanges no message.
 func AllToAll[T Number](ctx context.Context, c *Comm, send, recv [][]T) error {
+	return AllToAllDuring(ctx, c, send, recv, nil)
+}
+
+// AllToAllDuring is AllToAll that calls work while the messages travel. work must not communicate or touch the slices.
+func AllToAllDuring[T Number](ctx context.Context, c *Comm, send, recv [][]T, work func()) error {
 	if len(send) != c.Size() || len(recv) != c.Size() || len(send[c.rank]) != len(recv[c.rank]) {
 		return c.misuse("all-to-all needs a slice for each of the %d ranks, and equal ones for the caller", c.Size())
 	}
@@ -25,7 +30,7 @@ func AllToAll[T Number](ctx context.Context, c *Comm, send, recv [][]T) error {
 			recvs = append(recvs, message{from, kernel.Bytes(recv[from])})
 		}
 	}
-	return c.exchange(ctx, callAllToAll, sends, recvs, nil)
+	return c.exchangeDuring(ctx, callAllToAll, sends, recvs, nil, work)
 }
 
 // Counts tells each rank how much the others have for it: given sending[r]

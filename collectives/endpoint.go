@@ -72,6 +72,11 @@ func (e *endpoint) fail(err error) error {
 
 // exchange sends and receives side by side, so that a ring of large messages cannot deadlock.
 func (c *Comm) exchange(ctx context.Context, kind call, sends, recvs []message, combine fold) error {
+	return c.exchangeDuring(ctx, kind, sends, recvs, combine, nil)
+}
+
+// exchangeDuring runs work, if there is any, while the messages travel.
+func (c *Comm) exchangeDuring(ctx context.Context, kind call, sends, recvs []message, combine fold, work func()) error {
 	e, start := c.end, time.Now()
 	if err := e.fail(context.Cause(ctx)); err != nil {
 		return err
@@ -84,7 +89,7 @@ func (c *Comm) exchange(ctx context.Context, kind call, sends, recvs []message, 
 		eager = eager && len(m.data) <= EagerFrame
 	}
 	var sent chan struct{}
-	if eager || len(recvs) == 0 {
+	if eager || len(recvs) == 0 && work == nil {
 		c.sendAll(ctx, kind, sends)
 	} else {
 		sent = make(chan struct{})
@@ -93,6 +98,11 @@ func (c *Comm) exchange(ctx context.Context, kind call, sends, recvs []message, 
 			defer close(sent)
 			c.sendAll(ctx, kind, queue)
 		}()
+	}
+	if work != nil {
+		paused := time.Now()
+		work()
+		start = start.Add(time.Since(paused))
 	}
 	for _, m := range recvs {
 		if e.fail(nil) != nil {

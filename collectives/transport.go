@@ -10,7 +10,7 @@ const (
 	MaxFrame = 256 << 10
 	// EagerFrame is the longest payload that a transport must accept without a
 	// waiting receiver, provided that all earlier frames have been received.
-	EagerFrame = 32 << 10
+	EagerFrame = MaxFrame
 )
 
 // Header precedes each frame's payload. It is opaque to transports.
@@ -21,7 +21,7 @@ type Header [16]byte
 type Transport interface {
 	Rank() int
 	Size() int
-	// Send does not keep payload after it returns.
+	// Send does not keep payload after it returns, and by then the frame is on its way.
 	Send(to int, header Header, payload []byte) error
 	// Recv fills the start of payload and returns the frame's true length, which may be greater.
 	Recv(from int, payload []byte) (Header, int, error)

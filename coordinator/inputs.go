@@ -17,8 +17,11 @@ type inputs struct {
 }
 
 func openInputs(name string) (*inputs, error) {
-	names, err := source.Files(name)
 	in := &inputs{files: map[string]*file.File{}}
+	if name == "" {
+		return in, nil
+	}
+	names, err := source.Files(name)
 	for i := 0; i < len(names) && err == nil; i++ {
 		err = in.add(names[i])
 	}

@@ -55,7 +55,7 @@ func (t *Task) startWorker(n *network.Network, port string) (err error) {
 	if t.oneHost && t.Seed == "" {
 		host = "127.0.0.1"
 	}
-	t.worker, err = worker.Start(worker.Config{Network: n, Listen: net.JoinHostPort(host, port)})
+	t.worker, err = worker.Start(worker.Config{Network: n, Listen: net.JoinHostPort(host, port), Alone: true})
 	return err
 }
 

@@ -38,16 +38,23 @@ func newHalo(ctx context.Context, s Space, cuts []int, ghosts []uint32) (*halo, 
 
 type line = [kernel.Line]float64
 
-// fetch returns the ghost rows of the strip whose own rows are x.
-func (h *halo) fetch(ctx context.Context, x Block) (Block, error) {
+// fetch returns the ghost rows of the strip whose own rows are x, and calls meanwhile, if set, as they travel.
+func (h *halo) fetch(ctx context.Context, x Block, meanwhile func()) (Block, error) {
 	packed := kernel.Reuse(&h.lentRows, len(h.lent), kernel.Line)
-	h.space.Threads.EachPanel(packed.Rows, packed.Cols, func(_, lo, hi int) {
-		for i, row := range h.lent[lo:hi] {
-			*(*line)(packed.Data[(lo+i)*kernel.Line:]) = *(*line)(x.Data[int(row)*kernel.Line:])
+	for rank, part := range lines(h.parts, packed, h.lentCuts) {
+		rows := h.lent[h.lentCuts[rank]:h.lentCuts[rank+1]]
+		if len(rows) == x.Rows {
+			h.parts[rank] = x.Data[:len(part)]
+			continue
 		}
-	})
+		h.space.Threads.EachPanel(len(rows), kernel.Line, func(_, lo, hi int) {
+			for i, row := range rows[lo:hi] {
+				*(*line)(part[(lo+i)*kernel.Line:]) = *(*line)(x.Data[int(row)*kernel.Line:])
+			}
+		})
+	}
 	ghosts := kernel.Reuse(&h.ghostRows, h.ghostCuts[len(h.ghostCuts)-1], kernel.Line)
-	return ghosts, collectives.AllToAll(ctx, h.space.Comm, lines(h.parts, packed, h.lentCuts), lines(h.ghostParts, ghosts, h.ghostCuts))
+	return ghosts, collectives.AllToAllDuring(ctx, h.space.Comm, h.parts, lines(h.ghostParts, ghosts, h.ghostCuts), meanwhile)
 }
 
 // add sends ghost rows to their owners, and adds those that arrive to z in order of rank.

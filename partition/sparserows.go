@@ -17,7 +17,7 @@ type sparseRows struct {
 }
 
 func (a *Matrix) setSparse(ctx context.Context, rows sparse.CSR) (err error) {
-	s := &sparseRows{block: sparse.NewBlock(a.cols.Threads.Team, rows, a.cols.Lo, a.cols.Hi), cols: a.cols}
+	s := &sparseRows{block: sparse.NewBlock(a.cols.Threads.Team, rows, a.colCuts, a.cols.Comm.Rank()), cols: a.cols}
 	if s.halo, err = newHalo(ctx, a.cols, a.colCuts, s.block.Ghosts); err != nil {
 		return err
 	}
@@ -36,9 +36,8 @@ func (s *sparseRows) product(ctx context.Context, x, y, z Block, u Update) error
 	for lo := 0; lo < width; lo += kernel.Line {
 		hi := min(lo+kernel.Line, width)
 		pass := sparse.Pass{Update: u, X: s.strip(x, lo, hi, &s.stripX, true), Y: s.strip(y, lo, hi, &s.stripY, x.Cols == 0)}
-		var err error
 		if x.Cols > 0 {
-			if pass.GhostX, err = s.halo.fetch(ctx, pass.X); err != nil {
+			if err := s.fetchGhosts(ctx, &pass, z.Cols == 0); err != nil {
 				return err
 			}
 		}
@@ -60,6 +59,17 @@ func (s *sparseRows) product(ctx context.Context, x, y, z Block, u Update) error
 		}
 	}
 	return nil
+}
+
+// fetchGhosts completes a pass's X. If nothing in the pass needs whole rows of Y, it does the own columns' part meanwhile.
+func (s *sparseRows) fetchGhosts(ctx context.Context, pass *sparse.Pass, overlap bool) (err error) {
+	var meanwhile func()
+	own := *pass
+	if overlap && len(s.block.Ghosts) > 0 {
+		meanwhile, pass.X = func() { s.block.Stream(s.cols.Threads, own) }, Block{}
+	}
+	pass.GhostX, err = s.halo.fetch(ctx, own.X, meanwhile)
+	return err
 }
 
 func isStrip(b Block) bool { return b.Cols == kernel.Line && b.Contiguous() }

@@ -25,7 +25,7 @@ func ServeChild(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := json.NewDecoder(in).Decode(&birth); err != nil {
 		return err
 	}
-	w, err := Start(Config{Network: network.Local(birth.Folder, birth.Key), Listen: "127.0.0.1:0"})
+	w, err := Start(Config{Network: network.Local(birth.Folder, birth.Key), Listen: "127.0.0.1:0", Alone: true})
 	if err != nil {
 		return err
 	}

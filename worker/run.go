@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -74,6 +75,9 @@ func (w *Worker) attempt(l *line) error {
 		return errors.Join(err, l.send(failure(err)))
 	}
 	defer mesh.Close()
+	if threads := int(assignment.GetThreads()); w.config.Alone && threads < runtime.GOMAXPROCS(0) {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
+	}
 	if _, err := l.ready(); err != nil {
 		return err
 	}

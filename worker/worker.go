@@ -34,7 +34,10 @@ type Config struct {
 	Advertise string
 	// Threads and Memory bound what a job may use. By default they are what the machine allows.
 	Threads, Memory int
-	Log             *slog.Logger
+	// Alone says that the process does nothing else, so that a job may set GOMAXPROCS to its threads.
+	// Spare processors would only make the workers of one machine wake each other's cores.
+	Alone bool
+	Log   *slog.Logger
 }
 
 // Worker is a running worker.

@@ -18,7 +18,7 @@ func (s *solver) scalars() algorithms.Scalars {
 		Floats: map[string]*float64{"norm": &s.norm},
 	}
 	if f := s.filter; f != nil {
-		all.Ints["degree"], all.Ints["outside"] = &f.degree, &f.outside
+		all.Ints["degree"], all.Ints["outside"], all.Ints["probing"] = &f.degree, &f.outside, &f.probing
 		all.Floats["centre"], all.Floats["radius"], all.Floats["lowest"], all.Floats["highest"] = &f.centre, &f.radius, &f.lowest, &f.highest
 	} else {
 		all.Ints["drawn_left"] = &s.left.drawn

@@ -41,16 +41,19 @@ func (s *solver) estimate(r ritz) []pair {
 func (s *solver) worthChecking() bool {
 	w := &s.watch
 	w.sinceCheck++
-	if s.size == s.capacity || s.lastIteration() || s.timeToPlanFilter() {
+	if s.size == s.capacity || s.lastIteration() || s.probeIsOver() {
 		return true
 	}
 	if s.size < s.K || s.Tol == 0 {
 		return false
 	}
 	const fastestRate = 30 // by which a step can plausibly divide the error
-	stepCost := float64(s.right.N*s.right.width) * (s.cost*float64(s.filter.products()) + orthogonalizationCost)
-	affordable := float64(w.sinceCheck) * stepCost / (20 * math.Pow(float64(s.size), 3))
+	affordable := float64(w.sinceCheck) * s.stepCost() / (20 * math.Pow(float64(s.size), 3))
 	return affordable > 20 || affordable > 1 && !(w.estimate > s.Tol*math.Pow(fastestRate, float64(w.sinceCheck)) && w.estimate < math.Inf(1))
+}
+
+func (s *solver) stepCost() float64 {
+	return float64(s.right.N*s.right.width) * (s.cost*float64(s.filter.products()) + orthogonalizationCost)
 }
 
 // mayHideCopies reports whether a value that is repeated, as far as the residuals

@@ -14,6 +14,9 @@ import (
 	"github.com/manyfold-go/manyfold/partition"
 )
 
+// largestDirect is the largest matrix that is ever solved directly by choice.
+const largestDirect = 4000
+
 // Options choose the eigenvalues. Which is Largest unless set.
 type Options struct {
 	algorithms.Settings
@@ -49,6 +52,9 @@ func OperatorEig(ctx context.Context, a partition.Symmetric, o Options) (result 
 		return result, err
 	}
 	goal := Goal{Settings: o.Settings, K: o.K, Which: o.Which}
+	if n := float64(a.Space().N); n <= largestDirect && o.Iters == 0 {
+		goal.Budget = 1e9 + 3*n*n*n // small ill-conditioned matrices can take Lanczos far longer than that
+	}
 	goal.Measure = func(ctx context.Context, vectors, _ partition.Tall, _ []float64, norm float64) (worst float64, err error) {
 		result.Vectors = vectors
 		result.Values, result.Residuals, err = rayleighQuotients(ctx, a, vectors)

@@ -24,10 +24,9 @@ type filter struct {
 	spare    partition.Tall
 
 	lowest, highest float64 // bounds on the spectrum, once the first steps have given some
+	probing         int     // steps from a random start after which to choose a polynomial, or 0
 	outside         int     // Ritz values beyond the interval at the last restart
 }
-
-func (f *filter) planned() bool { return f.lowest != 0 || f.highest != 0 }
 
 func (f *filter) products() int {
 	if f == nil {
@@ -84,14 +83,4 @@ func (f *filter) damping(cut float64, degree int) polynomial {
 // reach returns the argument of the hyperbolic cosine that the polynomial takes at a value.
 func (p polynomial) reach(value float64) float64 {
 	return float64(p.degree) * math.Acosh(max(1, math.Abs(value-p.centre)/p.radius))
-}
-
-// expense models the work for a fixed gain in accuracy near a value. Lanczos on a polynomial
-// of degree d does what d plain steps do, times √(tanh(t)/t) with t half its reach.
-func (p polynomial) expense(value, cost float64) float64 {
-	if p.degree == 0 {
-		return cost + orthogonalizationCost
-	}
-	t := p.reach(value)/2 + 1e-9
-	return (cost + 1 + orthogonalizationCost/float64(p.degree)) / math.Sqrt(math.Tanh(t)/t)
 }

@@ -10,57 +10,63 @@ import (
 )
 
 const (
-	planningSteps = 10
-	// A change of filter costs the basis built so far, so it must promise this share of the expense or less.
-	worthwhile = 0.8
-	// maxReach keeps the largest filtered value near enough to the smallest for both to be accurate.
-	maxReach = 6
+	firstProbe, laterProbe = 8, 5 // steps
+	// bestReach is where a higher degree stops buying fewer steps. Far beyond it, the
+	// smallest wanted value of the polynomial would drown in the rounding of the largest.
+	bestReach = 3.9
+	maxDegree = 400
+	// With dearer products than this there is little orthogonalization to save.
+	dearestFiltered = 2 * orthogonalizationCost
 )
 
-func (s *solver) timeToPlanFilter() bool {
-	return s.filter != nil && !s.filter.planned() && s.size == min(s.capacity, planningSteps*s.band)
+func (s *solver) probeIsOver() bool {
+	return s.filter != nil && s.filter.probing > 0 && s.size == min(s.capacity, s.filter.probing*s.band)
 }
 
-// refilter changes the filter, and starts a new decomposition, if the Ritz values show that to be worth it.
+// refilter changes the filter, and starts a new decomposition, if the Ritz values show that a much higher degree would do.
+//
+// A few steps from a random block locate the wanted values roughly. If they are a sliver of the
+// spectrum, a few filtered steps locate them better, and so on. Later, restarts refine the choice.
 func (s *solver) refilter(ctx context.Context, r ritz, pairs []pair) (changed bool, err error) {
-	f, first := s.filter, s.timeToPlanFilter()
-	if f == nil || !first && s.size < s.capacity {
+	f, probed := s.filter, s.probeIsOver()
+	if f == nil || s.cost > dearestFiltered || !probed && s.size < s.capacity {
 		return false, nil
 	}
-	f.widenBounds(pairs, first)
-	if f.degree > 0 && f.misplaced(r, s.K) {
+	f.widenBounds(pairs)
+	if f.degree > 0 && !probed && f.misplaced(r, s.K) {
 		f.polynomial = polynomial{}
 		return true, s.start(ctx, s.band)
 	}
 	cut := s.keep - 1 // by interlacing, at least this many eigenvalues lie beyond that Ritz value
-	if first {
-		cut = s.quadratureCut(r)
+	if probed {
+		f.probing, cut = 0, s.quadratureCut(r)
 	}
 	if cut < 0 || math.IsInf(pairs[cut].residual, 1) || !(s.watch.estimate > 1e3*s.Tol) {
 		return false, nil
 	}
-	best, top := f.polynomial, pairs[0].value
-	typical := (top + math.Copysign(pairs[cut].value, pairs[cut].value*top)) / 2
-	if s.Which != Magnitude {
-		typical = (top + pairs[cut].value) / 2
+	p := f.damping(pairs[cut].value, 1)
+	// At first a sixteenth of the time is left to orthogonalization. Restarts lose
+	// ground that a polynomial would keep, so a long run calls for a higher degree.
+	highest := min(maxDegree, (16+float64(s.iteration)/8)*orthogonalizationCost/s.cost)
+	gain := 1.7
+	if probed {
+		gain = 1.25 // there is little to lose yet
 	}
-	bar := worthwhile * f.expense(typical, s.cost)
-	for degree := 3; degree <= min(16*f.products(), 127); degree += 2 {
-		p := f.damping(pairs[cut].value, degree)
-		if expense := p.expense(typical, s.cost); p.radius > 1e-6*s.norm && p.reach(top) <= maxReach && expense < 0.995*bar {
-			best, bar = p, expense
-		}
-	}
-	if best == f.polynomial {
+	p.degree = int(min(bestReach/p.reach(pairs[0].value), highest, float64(12*f.products()))) | 1
+	if !(p.radius > 1e-6*s.norm) || float64(p.degree) < gain*float64(f.products()) {
 		return false, nil
 	}
-	f.polynomial, f.outside = best, -1
+	f.polynomial, f.outside = p, -1
+	if probed && cut < s.band && float64(p.degree) < highest/1.7 {
+		f.probing = laterProbe
+		return true, s.start(ctx, s.band)
+	}
 	return true, s.startFromRitz(ctx, r, min(s.size, cut+s.band))
 }
 
-// widenBounds takes the first bounds from the plain Ritz values and their residuals, and corrects them if a filtered one escapes.
-func (f *filter) widenBounds(pairs []pair, first bool) {
-	if first {
+// widenBounds takes the first bounds from the plain Ritz values and their residuals, and corrects them if a later one escapes.
+func (f *filter) widenBounds(pairs []pair) {
+	if f.lowest == f.highest {
 		f.lowest, f.highest = math.Inf(1), math.Inf(-1)
 	}
 	byValue := func(a, b pair) int { return cmp.Compare(a.value, b.value) }
@@ -76,7 +82,7 @@ func (f *filter) widenBounds(pairs []pair, first bool) {
 func (f *filter) misplaced(r ritz, k int) bool {
 	before := f.outside
 	f.outside = slices.IndexFunc(append(r.values[:k:k], 0), func(v float64) bool { return f.which.key(v) <= 1 })
-	return f.outside < k && f.outside <= before || max(slices.Max(r.values), -slices.Min(r.values)) > math.Cosh(2*maxReach)
+	return f.outside < k && f.outside <= before || max(slices.Max(r.values), -slices.Min(r.values)) > math.Cosh(3*bestReach)
 }
 
 // quadratureCut reads the first Ritz values as a Gauss rule for the density of
@@ -85,7 +91,7 @@ func (f *filter) misplaced(r ritz, k int) bool {
 func (s *solver) quadratureCut(r ritz) int {
 	beyond := 0.0
 	for i, weight := range r.weights[:s.size-s.band] {
-		if beyond += weight * float64(s.right.N); beyond > 2.5*float64(s.keep) {
+		if beyond += weight * float64(s.right.N); beyond > 2.5*float64(s.K+s.band) {
 			if r.residuals[i] < 0.05*math.Abs(s.Which.key(r.values[i])-s.Which.key(r.values[i+s.band])) {
 				break
 			}

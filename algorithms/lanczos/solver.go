@@ -15,7 +15,7 @@ import (
 	"github.com/manyfold-go/manyfold/partition"
 )
 
-// ErrTooSmall says that the basis would fill the space, so that a direct method is the one to use.
+// ErrTooSmall says that the basis would fill the space, or that the budget is spent, so that a direct method is the one to use.
 var ErrTooSmall = errors.New("lanczos: the problem is too small for a Krylov method")
 
 // Goal says what a solver is to find, and how its answer is judged.
@@ -23,6 +23,8 @@ type Goal struct {
 	algorithms.Settings
 	K     int
 	Which Which
+	// Budget, if set, is what a direct method would cost, in passes over one number. The solver gives up beyond it.
+	Budget float64
 	// Relative is Settings.Relative for the solver's operator, if that is not the caller's own.
 	Relative func(residual, value, norm float64) float64
 	// Measure is given the Ritz vectors (left ones only for Singular), their values, and the
@@ -34,6 +36,9 @@ type Goal struct {
 func Symmetric(ctx context.Context, a partition.Symmetric, goal Goal) (algorithms.Report, error) {
 	s := newSolver(a.Space(), a.Profile(), goal)
 	s.filter = &filter{operator: a, which: goal.Which}
+	if s.cost <= dearestFiltered {
+		s.filter.probing = firstProbe
+	}
 	s.toward = s.filter.apply
 	return s.run(ctx)
 }
@@ -56,6 +61,7 @@ type solver struct {
 
 	keep, capacity int // columns of V after a restart, and before one
 	iteration      int
+	work           float64
 	norm           float64 // a lower bound on ‖A‖₂
 	watch          watch
 
@@ -82,6 +88,9 @@ func (s *solver) run(ctx context.Context) (report algorithms.Report, err error) 
 	for {
 		if err := s.step(ctx); err != nil {
 			return report, err
+		}
+		if s.work += s.stepCost(); s.Budget > 0 && s.work > s.Budget {
+			return report, ErrTooSmall
 		}
 		if s.size >= s.K { // an iteration is a step that leaves an answer
 			s.iteration++
@@ -148,8 +157,8 @@ func (s *solver) start(ctx context.Context, band int) error {
 
 // setBand sizes the basis. Where products cost far more than orthogonalizing, it is large enough that restarts are rare.
 func (s *solver) setBand(band int) error {
-	s.band, s.keep = band, s.wholePanels(s.K+max(band, s.K/4))
-	growth := max(8*s.right.width, 3*band, s.K/2)
+	s.band, s.keep = band, s.wholePanels(s.K+max(band, s.K/2, min(s.K+8, 32)))
+	growth := max(7*s.right.width, 3*band, s.K/2)
 	if s.cost > 4*orthogonalizationCost {
 		growth = max(2*growth, 2*s.K)
 	}
@@ -158,7 +167,7 @@ func (s *solver) setBand(band int) error {
 		room = min(room, s.left.N)
 	}
 	s.capacity = min(s.keep+s.wholePanels(growth), s.wholePanels(room-band-2*s.right.width))
-	if s.capacity < s.keep+2*band {
+	if s.keep = min(s.keep, s.capacity-2*band); s.keep < s.K+band {
 		return ErrTooSmall
 	}
 	// Beside the basis there are a few blocks for products, and the answer twice while it is measured.

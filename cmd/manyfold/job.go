@@ -20,7 +20,7 @@ const jobGroup = "jobs"
 // jobCommand is a command that runs a job, with the flags that all such commands share.
 type jobCommand struct {
 	*cobra.Command
-	valuesName string // what the summary calls the result's values
+	findings findings
 
 	job              coordinator.Job
 	options          job.Options
@@ -31,9 +31,14 @@ type jobCommand struct {
 
 var compressions = map[string]collectives.Compression{"auto": collectives.Auto, "always": collectives.Always, "never": collectives.Never}
 
-func newJobCommand(valuesName string, cmd *cobra.Command) *jobCommand {
-	c := &jobCommand{Command: cmd, valuesName: valuesName}
-	cmd.GroupID, cmd.Args, cmd.RunE = jobGroup, oneInput, func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) }
+// newJobCommand takes one input unless cmd says what arguments it takes.
+func newJobCommand(findings findings, cmd *cobra.Command) *jobCommand {
+	c := &jobCommand{Command: cmd, findings: findings}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), append(args, "")[0]) }
+	if cmd.Args == nil {
+		cmd.GroupID, cmd.Args = jobGroup, oneInput
+		addReadFlags(cmd, &c.options.Options)
+	}
 	f := cmd.Flags()
 	f.StringVarP(&c.job.Out, "out", "o", "", "the result `folder` (default: <input name>."+cmd.Name()+")")
 	f.BoolVar(&c.job.Force, "force", false, "replace an earlier result")
@@ -45,7 +50,6 @@ func newJobCommand(valuesName string, cmd *cobra.Command) *jobCommand {
 	f.BoolVarP(&c.quiet, "quiet", "q", false, "print neither progress nor a summary")
 	choose(cmd, &c.compress, "compress", "compression between workers", "auto", "always", "never")
 	choose(cmd, &c.saveAs, "save-as", "the format of the arrays", "npy", "csv")
-	addReadFlags(cmd, &c.options.Options)
 	c.place.add(cmd)
 	return c
 }
@@ -55,8 +59,8 @@ func addReadFlags(cmd *cobra.Command, o *source.Options) {
 }
 
 func oneInput(_ *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("expected one input, and got %d", len(args))
+	if len(args) != 1 || args[0] == "" {
+		return fmt.Errorf("expected one input, and got %q", args)
 	}
 	return nil
 }
@@ -83,7 +87,7 @@ func (c *jobCommand) run(ctx context.Context, input string) error {
 	status := newStatus(os.Stderr, c.quiet)
 	j := c.job
 	j.Spec = job.Spec{Command: c.Name(), Input: input, Options: c.options, Compression: compressions[c.compress]}
-	j.Out, j.CSV = cmp.Or(j.Out, source.Stem(input)+"."+c.Name()), c.saveAs == "csv"
+	j.Out, j.CSV = cmp.Or(j.Out, source.Stem(cmp.Or(input, "cluster"))+"."+c.Name()), c.saveAs == "csv"
 	j.Progress, j.Notice = status.progress, status.notice
 	return c.place.run(ctx, j.Out, status.notice, func(cluster coordinator.Cluster) error {
 		result, err := coordinator.Run(ctx, cluster, j)
@@ -94,7 +98,7 @@ func (c *jobCommand) run(ctx context.Context, input string) error {
 		case c.json:
 			err = printJSON(result)
 		case !c.quiet:
-			fmt.Print(summary(result, c.valuesName, j.Out))
+			fmt.Print(summary(result, c.findings, j.Out))
 		}
 		if result.Stopped.Failed() {
 			return &exitError{exitNotConverged, notConverged(result, j.Out)}

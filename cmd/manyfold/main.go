@@ -75,7 +75,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddGroup(&cobra.Group{ID: jobGroup, Title: "Factorizations:"}, &cobra.Group{ID: clusterGroup, Title: "Clusters:"})
-	root.AddCommand(qrCommand(), svdCommand(), eigCommand(), cpCommand(), workerCommand(), membersCommand(), childCommand(), &cobra.Command{
+	root.AddCommand(qrCommand(), svdCommand(), eigCommand(), cpCommand(), workerCommand(), membersCommand(), allReduceCommand(), childCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version and the kernels in use", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
 			fmt.Printf("manyfold %s, %s kernels\n", version.String(), kernel.Name())

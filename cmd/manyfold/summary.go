@@ -16,27 +16,45 @@ import (
 
 const valuesShown = 8
 
-func summary(r job.Result, valuesName, out string) string {
+// findings writes the lines of a summary that are particular to a command.
+type findings func(r job.Result, line func(label, value string))
+
+// factorization shows the leading values, under the given name, and the error.
+func factorization(valuesName string) findings {
+	return func(r job.Result, line func(label, value string)) {
+		var values []string
+		for _, value := range r.Values[:min(len(r.Values), valuesShown)] {
+			values = append(values, fmt.Sprintf("%.7g", value))
+		}
+		if more := len(r.Values) - valuesShown; more > 0 {
+			values = append(values, fmt.Sprintf("… %d more", more))
+		}
+		line(valuesName, strings.Join(values, "  "))
+		if r.Fit != nil {
+			line("fit", fmt.Sprintf("%.6f", *r.Fit))
+		}
+		how := r.Method
+		if r.Iterations > 0 {
+			how += ", " + english.Plural(r.Iterations, "iteration", "")
+		}
+		line("error", fmt.Sprintf("%.2g (%s; %s)", r.Error, r.Stopped, how))
+	}
+}
+
+func timings(r job.Result, line func(label, value string)) {
+	for i, bytes := range r.Options.Bytes {
+		line(humanize.IBytes(uint64(bytes)), fmt.Sprintf("%10.1f µs  %s", 1e6*r.Values[i], humanize.SIWithDigits(float64(bytes)/r.Values[i], 2, "B/s")))
+	}
+}
+
+func summary(r job.Result, found findings, out string) string {
 	var text strings.Builder
 	line := func(label, value string) { fmt.Fprintf(&text, "  %-16s %s\n", label, value) }
-	fmt.Fprintf(&text, "%s of %s (%s)\n", r.Command, r.Input.Name, describeInput(r.Input))
-
-	var values []string
-	for _, value := range r.Values[:min(len(r.Values), valuesShown)] {
-		values = append(values, fmt.Sprintf("%.7g", value))
+	if text.WriteString(r.Command); r.Input.Name != "" {
+		fmt.Fprintf(&text, " of %s (%s)", r.Input.Name, describeInput(r.Input))
 	}
-	if more := len(r.Values) - valuesShown; more > 0 {
-		values = append(values, fmt.Sprintf("… %d more", more))
-	}
-	line(valuesName, strings.Join(values, "  "))
-	if r.Fit != nil {
-		line("fit", fmt.Sprintf("%.6f", *r.Fit))
-	}
-	how := r.Method
-	if r.Iterations > 0 {
-		how += ", " + english.Plural(r.Iterations, "iteration", "")
-	}
-	line("error", fmt.Sprintf("%.2g (%s; %s)", r.Error, r.Stopped, how))
+	text.WriteString("\n")
+	found(r, line)
 	where := fmt.Sprintf("%.2f s on %s", r.Seconds.Total, english.Plural(r.Workers, "worker", ""))
 	if r.Restarts > 0 {
 		where += ", after " + english.Plural(r.Restarts, "restart", "")

@@ -65,7 +65,7 @@ func (f *workerFlags) run(ctx context.Context) (err error) {
 	if config.Network, err = f.network(loadKey); err != nil {
 		return err
 	}
-	config.Listen = f.listenAddress()
+	config.Listen, config.Alone = f.listenAddress(), true
 	w, err := worker.Start(config)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package grpcnet
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"google.golang.org/grpc"
@@ -20,10 +21,10 @@ type frame struct {
 	header  collectives.Header
 	payload []byte
 	length  int
+	loan    loan // if set, payload is lent and not copied
 }
 
-// frameCodec moves raw bytes with one copy each way. gRPC keeps a message's
-// buffers after SendMsg returns, so it cannot be lent the caller's memory.
+// frameCodec moves raw bytes.
 type frameCodec struct{}
 
 func init() { encoding.RegisterCodecV2(frameCodec{}) }
@@ -37,14 +38,17 @@ func (frameCodec) Marshal(v any) (mem.BufferSlice, error) {
 	if !ok {
 		return nil, errNotAFrame
 	}
-	size := len(f.header) + len(f.payload)
-	if mem.IsBelowBufferPoolingThreshold(size) {
-		return mem.BufferSlice{mem.SliceBuffer(append(append(make([]byte, 0, size), f.header[:]...), f.payload...))}, nil
+	if f.loan == nil {
+		return mem.BufferSlice{mem.SliceBuffer(slices.Concat(f.header[:], f.payload))}, nil
 	}
-	buffer := buffers.Get(size)
-	copy((*buffer)[copy(*buffer, f.header[:]):], f.payload)
-	return mem.BufferSlice{mem.NewBuffer(buffer, &buffers)}, nil
+	return mem.BufferSlice{mem.SliceBuffer(f.header[:]), mem.NewBuffer(&f.payload, f.loan)}, nil
 }
+
+// loan is the pool of a payload that gRPC has borrowed. It signals when gRPC has done with it.
+type loan chan struct{}
+
+func (l loan) Get(length int) *[]byte { return new(make([]byte, length)) }
+func (l loan) Put(*[]byte)            { l <- struct{}{} }
 
 func (frameCodec) Unmarshal(data mem.BufferSlice, v any) error {
 	f, ok := v.(*frame)
@@ -61,32 +65,29 @@ func (frameCodec) Unmarshal(data mem.BufferSlice, v any) error {
 	return nil
 }
 
-// bufferPool recycles buffers without clearing them, which gRPC's own pool would do.
-type bufferPool struct{ classes [len(bufferSizes)]sync.Pool }
+// piecePool recycles the buffers of incoming HTTP/2 frames without clearing them, which gRPC's own pool would do.
+type piecePool struct{ pool sync.Pool }
 
-var (
-	bufferSizes = [...]int{16 << 10, maxMessage} // an HTTP/2 frame, and one of ours
-	buffers     bufferPool
-)
+const pieceSize = 16 << 10
 
-func (p *bufferPool) Get(length int) *[]byte {
-	for class, size := range bufferSizes {
-		if length <= size {
-			buffer, ok := p.classes[class].Get().(*[]byte)
-			if !ok {
-				buffer = new(make([]byte, size))
-			}
-			*buffer = (*buffer)[:length]
-			return buffer
-		}
+var pieces piecePool
+
+func (p *piecePool) Get(length int) *[]byte {
+	if length > pieceSize {
+		return mem.DefaultBufferPool().Get(length)
 	}
-	return new(make([]byte, length))
+	buffer, ok := p.pool.Get().(*[]byte)
+	if !ok {
+		buffer = new(make([]byte, pieceSize))
+	}
+	*buffer = (*buffer)[:length]
+	return buffer
 }
 
-func (p *bufferPool) Put(buffer *[]byte) {
-	for class, size := range bufferSizes {
-		if cap(*buffer) == size {
-			p.classes[class].Put(buffer)
-		}
+func (p *piecePool) Put(buffer *[]byte) {
+	if cap(*buffer) == pieceSize {
+		p.pool.Put(buffer)
+	} else {
+		mem.DefaultBufferPool().Put(buffer)
 	}
 }

@@ -15,7 +15,7 @@ const (
 func ServerOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
-		grpc.WriteBufferSize(socketBuffer), experimental.BufferPool(&buffers),
+		grpc.WriteBufferSize(socketBuffer), experimental.BufferPool(&pieces),
 	}
 }
 
@@ -23,7 +23,7 @@ func ServerOptions() []grpc.ServerOption {
 func DialOptions() []grpc.DialOption {
 	return []grpc.DialOption{
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
-		grpc.WithReadBufferSize(socketBuffer), experimental.WithBufferPool(&buffers),
+		grpc.WithReadBufferSize(socketBuffer), experimental.WithBufferPool(&pieces),
 		grpc.WithNoProxy(), grpc.WithDisableRetry(),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
@@ -32,7 +34,7 @@ type Transport struct {
 	alive   context.Context
 	abort   context.CancelCauseFunc
 
-	outgoing, incoming frame // reused, since gRPC would move fresh ones to the heap
+	incoming frame // reused, since gRPC would move a fresh one to the heap
 }
 
 // link is the pair of streams between this rank and one peer.
@@ -69,11 +71,28 @@ func (t *Transport) Close() {
 	}
 }
 
+// Send waits for gRPC's writer, since a rank that went on to compute on every core could starve it.
 func (t *Transport) Send(to int, header collectives.Header, payload []byte) error {
 	l, err := t.ready(to)
-	if err == nil {
-		t.outgoing = frame{header: header, payload: payload}
-		err = l.out.SendMsg(&t.outgoing)
+	if err != nil {
+		return t.blame(to, err)
+	}
+	f := &frame{header: header, payload: payload}
+	if !mem.IsBelowBufferPoolingThreshold(len(payload)) {
+		f.loan = make(loan, 1)
+	}
+	if err = l.out.SendMsg(f); err == nil && f.loan != nil {
+		select {
+		case <-f.loan:
+		case <-l.out.Context().Done():
+			if len(f.loan) == 0 {
+				err = errFinished
+			}
+		}
+	}
+	if len(payload) < collectives.MaxFrame {
+		runtime.Gosched() // the writer yields once before it flushes a short buffer
+		runtime.Gosched()
 	}
 	return t.blame(to, err)
 }

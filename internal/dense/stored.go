@@ -64,7 +64,7 @@ func (s Stored) memory() kernel.Matrix {
 func (s Stored) CopyTo(m kernel.Matrix, buffer *[]float64) {
 	switch {
 	case m.Empty():
-	case s.ColumnMajor:
+	case s.ColumnMajor, s.Array.Native():
 		m.CopyFrom(s.Matrix(buffer))
 	case s.Stride == s.Cols && m.Contiguous():
 		s.Array.Read(m.Data[:s.Rows*s.Cols], 0)

@@ -11,7 +11,9 @@ import (
 	"github.com/manyfold-go/manyfold/partition"
 )
 
-var entries = map[string]func(context.Context, *run) error{"qr": runQR, "svd": runSVD, "eig": runEig, "cp": runCP}
+var entries = map[string]func(context.Context, *run) error{
+	"qr": runQR, "svd": runSVD, "eig": runEig, "cp": runCP, "allreduce": runAllReduce,
+}
 
 func runQR(ctx context.Context, r *run) error {
 	a, err := r.loadMatrix(ctx, partition.AsStored)

@@ -26,6 +26,8 @@ type Options struct {
 	Which      string  `json:"which,omitempty"`
 	ValuesOnly bool    `json:"values_only,omitempty"`
 	ROnly      bool    `json:"r_only,omitempty"`
+	Bytes      []int   `json:"bytes,omitempty"`
+	Data       string  `json:"data,omitempty"`
 	source.Options
 }
 

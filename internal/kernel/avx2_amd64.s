@@ -1479,6 +1479,8 @@ row:
 	ADDQ $8, AX
 	MOVQ (AX), DI
 	SUBQ R11, DI
+	PREFETCHNTA 1024(CX)(SI*8)
+	PREFETCHNTA 512(BX)(SI*4)
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ SI, DI
@@ -1534,6 +1536,8 @@ row:
 	ADDQ $8, AX
 	MOVQ (AX), DI
 	SUBQ R11, DI
+	PREFETCHNTA 1024(CX)(SI*8)
+	PREFETCHNTA 512(BX)(SI*4)
 	VMOVUPD 0(R9), Y0
 	VMOVUPD 32(R9), Y1
 	CMPQ SI, DI
@@ -2566,6 +2570,31 @@ set_vector:
 	DECQ DX
 	JNZ set
 	JMP done
+done:
+	VZEROUPPER
+	RET
+
+TEXT ·copyAVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), R12
+	MOVQ copyArgs_from(R12), AX
+	MOVQ copyArgs_to(R12), BX
+	MOVQ copyArgs_rows(R12), DX
+	MOVQ copyArgs_bytes(R12), DI
+	MOVQ copyArgs_fromRow(R12), R8
+	MOVQ copyArgs_toRow(R12), R9
+row:
+	XORQ SI, SI
+vector:
+	VMOVUPD (AX)(SI*1), Y0
+	PREFETCHT0 2048(AX)(SI*1)
+	VMOVUPD Y0, (BX)(SI*1)
+	ADDQ $32, SI
+	CMPQ SI, DI
+	JLT vector
+	ADDQ R8, AX
+	ADDQ R9, BX
+	DECQ DX
+	JNZ row
 done:
 	VZEROUPPER
 	RET

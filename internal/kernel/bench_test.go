@@ -62,7 +62,7 @@ func BenchmarkReflect(b *testing.B) {
 }
 
 func BenchmarkSparse(b *testing.B) {
-	for _, n := range []int{10_000, 300_000} {
+	for _, n := range []int{10_000, 100_000, 300_000} {
 		a := randomSparse(rand.New(rand.NewPCG(1, 1)), n, n, 26)
 		x, y := NewMatrix(n, Line), NewMatrix(n, Line)
 		clear(x.Data)

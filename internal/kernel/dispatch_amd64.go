@@ -101,6 +101,20 @@ func hadamardAsm(args *hadamardArgs) {
 }
 
 //go:noescape
+func copyAVX512(args *copyArgs)
+
+//go:noescape
+func copyAVX2(args *copyArgs)
+
+func copyAsm(args *copyArgs) {
+	if active.lanes == 8 {
+		copyAVX512(args)
+	} else {
+		copyAVX2(args)
+	}
+}
+
+//go:noescape
 func rotateAVX512(args *rotateArgs)
 
 //go:noescape

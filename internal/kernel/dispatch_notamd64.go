@@ -12,3 +12,4 @@ func hadamardAsm(*hadamardArgs) { panic(noAssembly) }
 func rotateAsm(*rotateArgs)     { panic(noAssembly) }
 func widenAsm(*widenArgs)       { panic(noAssembly) }
 func highWordAsm(*highWordArgs) { panic(noAssembly) }
+func copyAsm(*copyArgs)         { panic(noAssembly) }

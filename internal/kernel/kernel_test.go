@@ -164,6 +164,7 @@ func TestVectorKernelsMatchTwin(t *testing.T) {
 			a, _ := random(rng, 5, n, 1)
 			b, _ := random(rng, 5, n, 2)
 			c, all := random(rng, 5, n, 3)
+			a.RowRange(0, 2).CopyFrom(b.RowRange(3, 5))
 			Hadamard(c, a, b)
 			HadamardAdd(Repeated(c.Row(0), 5), a, Repeated(b.Row(1), 5))
 			Rotate(c.Row(1), c.Row(2), 0.6, 0.8)

@@ -96,7 +96,12 @@ func (m Matrix) Zero() {
 	}
 }
 
-// CopyFrom copies src, which has m's shape and any strides.
+type copyArgs struct {
+	from, to                    *float64
+	fromRow, toRow, rows, bytes int
+}
+
+// CopyFrom copies src, which has m's shape and any strides, and does not overlap m.
 func (m Matrix) CopyFrom(src Matrix) {
 	switch {
 	case m.Rows != src.Rows || m.Cols != src.Cols:
@@ -104,6 +109,8 @@ func (m Matrix) CopyFrom(src Matrix) {
 	case m.Empty():
 	case m.Contiguous() && src.Contiguous():
 		copy(m.Data[:m.Rows*m.Cols], src.Data)
+	case src.ColStride == 1 && vectorPart(m.Cols) == m.Cols:
+		copyAsm(&copyArgs{from: src.first(), to: m.first(), fromRow: 8 * src.RowStride, toRow: 8 * m.RowStride, rows: m.Rows, bytes: 8 * m.Cols})
 	case src.ColStride == 1:
 		for i := range m.Rows {
 			copy(m.Row(i), src.Row(i))

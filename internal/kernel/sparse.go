@@ -21,7 +21,7 @@ type SparseRows struct {
 // Update gives the coefficients of y ← Alpha·A·x + Beta·y + Gamma·z. A term with a zero Beta or Gamma is not read.
 type Update struct{ Alpha, Beta, Gamma float64 }
 
-const prefetchEntries = 32
+const prefetchEntries = 24
 
 func (a SparseRows) args(byRow, byColumn Matrix) (args sparseArgs, ok bool) {
 	if byRow.Rows != len(a.Starts)-1 || byRow.Cols != Line || byColumn.Cols != Line || !byRow.Contiguous() || !byColumn.Contiguous() {

@@ -49,13 +49,27 @@ func InProcess() *Network {
 func Local(folder string, key Key) *Network {
 	socket := func(address string) string { return filepath.Join(folder, address[strings.LastIndex(address, ":")+1:]) }
 	return &Network{
-		Key:    key,
-		listen: func(address string) (net.Listener, error) { return net.Listen("unix", socket(address)) },
+		Key: key,
+		listen: func(address string) (net.Listener, error) {
+			listener, err := net.Listen("unix", socket(address))
+			return roomyListener{listener}, err
+		},
 		dial: func(ctx context.Context, address string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket(address))
 		},
 		clients: unprotected,
 	}
+}
+
+// roomyListener enlarges the send buffers of Unix sockets, which unlike TCP's do not grow by themselves.
+type roomyListener struct{ net.Listener }
+
+func (l roomyListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if unix, ok := conn.(*net.UnixConn); ok {
+		_ = unix.SetWriteBuffer(1 << 20) // a smaller one is only slower
+	}
+	return conn, err
 }
 
 // TCP is a network on which both ends of every connection prove that they hold the key.

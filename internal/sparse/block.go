@@ -22,8 +22,9 @@ type Block struct {
 
 const runWork = 12_000
 
-// NewBlock divides a, of which this worker owns columns [lo, hi).
-func NewBlock(t *team.Team, a CSR, lo, hi int) *Block {
+// NewBlock divides a for one of the workers, of which each owns the columns from its cut to the next.
+func NewBlock(t *team.Team, a CSR, cuts []int, worker int) *Block {
+	lo, hi := cuts[worker], cuts[worker+1]
 	b := &Block{own: a, firstOwn: lo, runs: []int{0}}
 	work := func(row int) int { return a.Starts[row] + 8*row }
 	for row := 0; row < a.Rows(); {
@@ -32,12 +33,12 @@ func NewBlock(t *team.Team, a CSR, lo, hi int) *Block {
 		b.runs = append(b.runs, row)
 	}
 	if hi-lo < a.Cols {
-		b.divide(t, a, uint32(lo), uint32(hi-lo))
+		b.divide(t, a, cuts, uint32(lo), uint32(hi-lo))
 	}
 	return b
 }
 
-func (b *Block) divide(t *team.Team, a CSR, first, count uint32) {
+func (b *Block) divide(t *team.Team, a CSR, cuts []int, first, count uint32) {
 	ownBefore, used := make([]int, len(b.runs)), make([]uint64, a.Cols/64+1)
 	t.Chunks(len(b.runs)-1, 1, func(_, run, _ int) {
 		own := 0
@@ -51,6 +52,9 @@ func (b *Block) divide(t *team.Team, a CSR, first, count uint32) {
 	})
 	for run := 1; run < len(b.runs); run++ {
 		ownBefore[run] += ownBefore[run-1]
+	}
+	for worker, cut := range cuts[1:] {
+		fillIfNearlyFull(used, cuts[worker], cut)
 	}
 	ghostsBefore := make([]uint32, len(used))
 	for w := range used {
@@ -88,6 +92,17 @@ func (b *Block) divide(t *team.Team, a CSR, first, count uint32) {
 	})
 }
 
+// fillIfNearlyFull sets bits [lo, hi) if most are set. An owner can send all of its rows without first packing them.
+func fillIfNearlyFull(set []uint64, lo, hi int) {
+	count := 0
+	for _, word := range set[lo/64 : hi/64] {
+		count += bits.OnesCount64(word)
+	}
+	for i := lo; i < hi && hi-lo > 1024 && 10*count > 9*(hi-lo); i++ {
+		set[i/64] |= 1 << (i % 64)
+	}
+}
+
 // below returns 1 if a < b and otherwise 0.
 func below(a, b uint32) int { return int((uint64(a) - uint64(b)) >> 63) }
 
@@ -118,10 +133,11 @@ func (b *Block) CopyRows(m kernel.Matrix, row int, buffer *[]float64) {
 
 // Pass is one read of a block A. All of its matrices are contiguous and eight columns wide.
 type Pass struct {
-	X, GhostX kernel.Matrix // if set, first Y ← Alpha·A·X + Beta·Y + Gamma·X
-	Update    kernel.Update
-	Z         kernel.Matrix // if set, then Z ← Aᵀ·Y, own rows before ghost rows
-	Y         kernel.Matrix // if not set, only a piece of it ever exists
+	X      kernel.Matrix // if set, first Y ← Alpha·A·X + Beta·Y + Gamma·X over the own columns
+	GhostX kernel.Matrix // if set, Y then gains Alpha·A·GhostX over the others
+	Update kernel.Update
+	Z      kernel.Matrix // if set, then Z ← Aᵀ·Y, own rows before ghost rows
+	Y      kernel.Matrix // if not set, only a piece of it ever exists
 }
 
 // Stream runs a pass over the block.
@@ -155,9 +171,9 @@ func (b *Block) over(p Pass, firstRun, endRun int, scratch *dense.Scratch) {
 				shifted = p.X.RowRange(lo, hi)
 			}
 			b.own.run(lo, hi, &scratch.Tile).Gather(y, p.Update, p.X, shifted)
-			if hasGhosts {
-				b.ghost.run(lo, hi, &scratch.Tile).Gather(y, kernel.Update{Alpha: p.Update.Alpha, Beta: 1}, p.GhostX, shifted)
-			}
+		}
+		if p.GhostX.Cols > 0 && hasGhosts {
+			b.ghost.run(lo, hi, &scratch.Tile).Gather(y, kernel.Update{Alpha: p.Update.Alpha, Beta: 1}, p.GhostX, shifted)
 		}
 		if p.Z.Cols > 0 {
 			b.own.run(lo, hi, &scratch.Tile).Scatter(p.Z.RowRange(0, b.own.Cols), y)

@@ -22,6 +22,7 @@ func main() {
 		set.scatter()
 		set.mttkrp()
 		set.hadamard()
+		set.copyRows()
 		set.rotate()
 		set.widen()
 		set.highWord()

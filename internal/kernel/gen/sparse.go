@@ -12,6 +12,8 @@ func (x x86) sparseRows(arg func(string) string, open, entry, finish func()) {
 	x.op("ADDQ", imm(8), "AX")
 	x.op("MOVQ", "(AX)", "DI")
 	x.op("SUBQ", "R11", "DI")
+	x.op("PREFETCHNTA", "1024(CX)(SI*8)")
+	x.op("PREFETCHNTA", "512(BX)(SI*4)")
 	open()
 	x.op("CMPQ", "SI", "DI")
 	x.op("JGE", "finish")

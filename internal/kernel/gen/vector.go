@@ -27,6 +27,23 @@ func (x x86) hadamard() {
 	x.end()
 }
 
+// copyRows copies a matrix. Its rows are often too short to be worth a call of memmove each.
+func (x x86) copyRows() {
+	arg := x.begin("copy")
+	x.load(arg, "from", "AX", "to", "BX", "rows", "DX", "bytes", "DI", "fromRow", "R8", "toRow", "R9")
+	x.label("row")
+	x.op("XORQ", "SI", "SI")
+	x.label("vector")
+	x.op("VMOVUPD", "(AX)(SI*1)", x.v(0))
+	x.op("PREFETCHT0", "2048(AX)(SI*1)")
+	x.op("VMOVUPD", x.v(0), "(BX)(SI*1)")
+	x.advance("SI", x.bytes, "DI", "vector")
+	x.op("ADDQ", "R8", "AX")
+	x.op("ADDQ", "R9", "BX")
+	x.repeat("DX", "row")
+	x.end()
+}
+
 // rotate is (x, y) ← (c·x + s·y, c·y − s·x).
 func (x x86) rotate() {
 	arg := x.begin("rotate")
