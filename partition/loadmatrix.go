@@ -31,7 +31,7 @@ func LoadMatrix(ctx context.Context, g Group, source Source, o Orientation) (*Ma
 		if err != nil {
 			return nil, err
 		}
-		return a, a.loadPart(ctx, g, part, o)
+		return a, a.loadPart(ctx, g, &part, o)
 	}
 	return nil, fmt.Errorf("partition: %T is not a source", source)
 }
@@ -85,7 +85,7 @@ func (a *Matrix) finishDense(ctx context.Context, g Group, block dense.Stored, f
 	return err
 }
 
-func (a *Matrix) loadPart(ctx context.Context, g Group, part format.Part, o Orientation) error {
+func (a *Matrix) loadPart(ctx context.Context, g Group, part *format.Part, o Orientation) error {
 	rows, cols, err := a.orient(part.Shape, o)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (a *Matrix) loadPart(ctx context.Context, g Group, part format.Part, o Orie
 	if part.Rows != nil && !a.Transposed {
 		return a.finishSparse(ctx, g, *part.Rows, part.FirstRow, rows)
 	}
-	entries := entriesOf(g, part)
+	entries := takeEntries(g, part)
 	if a.Transposed {
 		entries = entries.T()
 	}
@@ -128,11 +128,13 @@ func (a *Matrix) finishSparse(ctx context.Context, g Group, block sparse.CSR, fi
 	return a.setSparse(ctx, block)
 }
 
-func entriesOf(g Group, part format.Part) sparse.COO {
-	if part.Rows != nil {
-		return part.Rows.COO(g.Threads.Team, part.Shape, part.FirstRow)
+// takeEntries leaves the part without its data, so that each copy can be freed as soon as the next is made.
+func takeEntries(g Group, part *format.Part) (entries sparse.COO) {
+	if entries = part.Entries; part.Rows != nil {
+		entries = part.Rows.COO(g.Threads.Team, part.Shape, part.FirstRow)
 	}
-	return part.Entries
+	part.Entries, part.Rows = sparse.COO{}, nil
+	return entries
 }
 
 func densify(entries sparse.COO) dense.Box {

@@ -28,7 +28,7 @@ func LoadTensor(ctx context.Context, g Group, source Source, columns int) (*Tens
 		if err != nil {
 			return nil, err
 		}
-		return x, x.loadPart(ctx, part, columns)
+		return x, x.loadPart(ctx, &part, columns)
 	}
 	return nil, fmt.Errorf("partition: %T is not a source", source)
 }
@@ -124,11 +124,11 @@ func (x *Tensor) finishDense(ctx context.Context, box dense.Box) error {
 	return err
 }
 
-func (x *Tensor) loadPart(ctx context.Context, part format.Part, columns int) (err error) {
+func (x *Tensor) loadPart(ctx context.Context, part *format.Part, columns int) (err error) {
 	if err := x.setShape(part.Shape, -1); err != nil {
 		return err
 	}
-	entries, modes := entriesOf(x.Group, part), make([]slabs, len(x.Shape))
+	entries, modes := takeEntries(x.Group, part), make([]slabs, len(x.Shape))
 	for n, side := range x.Shape {
 		if modes[n], err = balance(ctx, x.Group, entries.Index[n], side, x.slabCapacity(n)); err != nil {
 			return err

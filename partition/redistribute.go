@@ -57,8 +57,7 @@ func balance(ctx context.Context, g Group, index []uint32, side int, capacity []
 // redistribute sends each entry to the rank at its slabs' place in a row-major
 // grid, and returns this rank's entries with coordinates relative to its block.
 func redistribute(ctx context.Context, g Group, entries sparse.COO, modes []slabs) (sparse.COO, error) {
-	// Sorting them, here or afterwards, takes one more copy.
-	if err := g.Threads.Need("sorting the entries", sparse.Footprint(len(modes), entries.Len())); err != nil || g.Comm.Size() == 1 {
+	if err := needToSort(g, entries); err != nil || g.Comm.Size() == 1 {
 		return entries, err
 	}
 	cells, corner, shape, stride := make(sparse.Cells, len(modes)), make([]int, len(modes)), make([]int, len(modes)), g.Comm.Size()
@@ -83,7 +82,14 @@ func redistribute(ctx context.Context, g Group, entries sparse.COO, modes []slab
 		}
 		sparse.Shift(g.Threads.Team, index, -corner[mode])
 	}
-	return mine, exchange(ctx, g.Comm, entries.Values, leaving, mine.Values, arriving)
+	if err := exchange(ctx, g.Comm, entries.Values, leaving, mine.Values, arriving); err != nil {
+		return mine, err
+	}
+	return mine, needToSort(g, mine)
+}
+
+func needToSort(g Group, entries sparse.COO) error {
+	return g.Threads.Need("sorting the entries", sparse.Footprint(len(entries.Index), entries.Len()))
 }
 
 // arrivingCuts returns where each rank's items will lie here, given where the items for each rank lie now.

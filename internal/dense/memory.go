@@ -1,6 +1,7 @@
 package dense
 
 import (
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 
@@ -9,8 +10,15 @@ import (
 	"github.com/manyfold-go/manyfold/internal/fault"
 )
 
+const largeCells = 4 << 20
+
 // Need fails if that many more float64 cells would take the process past its memory limit. Running out of memory cannot be recovered from.
+//
+// Before a large allocation it collects garbage, because memory that is used again needs no page faults.
 func (t *Threads) Need(what string, cells float64) error {
+	if cells > largeCells && heapInUse() > 8*largeCells {
+		runtime.GC()
+	}
 	fits := func() bool { return t.Memory == 0 || heapInUse()+8*cells <= float64(t.Memory) }
 	if !fits() {
 		debug.FreeOSMemory()
