@@ -43,7 +43,11 @@ func tileShape(a Stored) (height, width int) {
 	if a.Cols*tileRows > 2*tileCells {
 		return 4 * tileRows, 512
 	}
-	return min(max(1, tileCells/max(1, a.Cols)/tileRows), 20) * tileRows, max(1, a.Cols)
+	least := 1
+	if a.ColumnMajor { // shorter runs of a column waste the address translation of their page
+		least = 4
+	}
+	return min(max(least, tileCells/max(1, a.Cols)/tileRows), 20) * tileRows, max(1, a.Cols)
 }
 
 func (p Pass) over(a Stored, lo, hi, height, width int, scratch *Scratch) {
