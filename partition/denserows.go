@@ -17,7 +17,8 @@ type denseRows struct {
 }
 
 func (a *Matrix) setDense(block dense.Stored) {
-	a.local, a.Entries = &denseRows{block: block, cols: a.cols, colCuts: a.colCuts}, a.rows.N*a.cols.N
+	a.local = &denseRows{block: block, cols: a.cols, colCuts: a.colCuts}
+	a.Entries, a.OwnEntries = a.rows.N*a.cols.N, block.Rows*block.Cols
 }
 
 func (d *denseRows) copyRows(to Block, row int, buffer *[]float64) {

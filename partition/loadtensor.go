@@ -173,6 +173,6 @@ func (x *Tensor) measure(ctx context.Context, values *dense.Array, inBlock func(
 	values.Exponent = int(x.Scale)
 	sums := []float64{x.Threads.SumOfSquares(*values), float64(values.Len())}
 	err = x.Sum(ctx, sums)
-	x.Norm, x.Entries = math.Sqrt(sums[0]), int(sums[1])
+	x.Norm, x.Entries, x.OwnEntries = math.Sqrt(sums[0]), int(sums[1]), values.Len()
 	return err
 }

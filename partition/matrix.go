@@ -45,7 +45,7 @@ type Matrix struct {
 	Transposed bool
 	// RowCuts[r] is the first row of rank r, and ends with the number of rows.
 	RowCuts []int
-	Entries int // stored, on all ranks
+	Entries, OwnEntries int // stored, on all ranks and on this one
 	Sparse  bool
 	Reads   int // of this rank's block, so far
 

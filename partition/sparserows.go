@@ -23,7 +23,7 @@ func (a *Matrix) setSparse(ctx context.Context, rows sparse.CSR) (err error) {
 	}
 	entries := []float64{float64(len(rows.Index))}
 	err = a.cols.Sum(ctx, entries)
-	a.local, a.Sparse, a.Entries = s, true, int(entries[0])
+	a.local, a.Sparse, a.Entries, a.OwnEntries = s, true, int(entries[0]), len(rows.Index)
 	return err
 }
 

@@ -15,7 +15,7 @@ type Tensor struct {
 	Shape   []int
 	Grid    []int   // the number of slabs in each mode
 	Norm    float64 // Frobenius, of the scaled data
-	Entries int     // stored, on all ranks
+	Entries, OwnEntries int // stored, on all ranks and on this one
 	Sparse  bool
 
 	modes []mode

@@ -67,8 +67,9 @@ type healthService struct {
 	worker *Worker
 }
 
-func (h healthService) Check(context.Context, *health.HealthCheckRequest) (*health.HealthCheckResponse, error) {
-	if h.worker.draining.Load() {
+// Check says that a draining worker is not ready, though to the service "liveness" it is alive.
+func (h healthService) Check(_ context.Context, request *health.HealthCheckRequest) (*health.HealthCheckResponse, error) {
+	if h.worker.draining.Load() && request.GetService() != "liveness" {
 		return &health.HealthCheckResponse{Status: health.HealthCheckResponse_NOT_SERVING}, nil
 	}
 	return &health.HealthCheckResponse{Status: health.HealthCheckResponse_SERVING}, nil

@@ -28,6 +28,7 @@ type run struct {
 	Env
 	Spec
 	result      Result
+	entries int // of the input, on this rank
 	checkpoints *checkpoints
 
 	seconds    Seconds
@@ -57,7 +58,7 @@ func Run(ctx context.Context, env Env, spec Spec) (Result, error) {
 		r.result = Result{}
 	}
 	r.result.Ranks = []Rank{{
-		Name: env.Name, Threads: env.Group.Threads.Size(), Kernels: kernel.Name(), Seconds: r.seconds,
+		Name: env.Name, Threads: env.Group.Threads.Size(), Entries: r.entries, Kernels: kernel.Name(), Seconds: r.seconds,
 		Traffic: Traffic{Messages: stats.Messages, Bytes: stats.Bytes, WireBytes: stats.WireBytes},
 	}}
 	return r.result, nil
@@ -103,6 +104,7 @@ func (r *run) loadMatrix(ctx context.Context, o partition.Orientation) (*partiti
 		rows, cols = cols, rows
 	}
 	r.result.Input = Input{Name: r.Input, Shape: []int{rows, cols}, Sparse: a.Sparse, Entries: a.Entries}
+	r.entries = a.OwnEntries
 	r.enter(Computing)
 	return a, nil
 }
@@ -117,6 +119,7 @@ func (r *run) loadTensor(ctx context.Context) (*partition.Tensor, error) {
 		return nil, err
 	}
 	r.result.Input = Input{Name: r.Input, Shape: x.Shape, Sparse: x.Sparse, Entries: x.Entries}
+	r.entries = x.OwnEntries
 	r.enter(Computing)
 	return x, nil
 }

@@ -87,6 +87,7 @@ type Traffic struct {
 type Rank struct {
 	Name    string  `json:"name"`
 	Threads int     `json:"threads"`
+	Entries int `json:"entries"`
 	Kernels string  `json:"kernels"`
 	Seconds Seconds `json:"seconds"`
 	Traffic
