@@ -129,3 +129,11 @@ func TestSignsAgreeOnASymmetricMesh(t *testing.T) {
 		atMost(t, "the negative part of the first vector", -floats.Min(mat.Col(nil, 0, f.Vectors)), 0)
 	}
 }
+
+func TestNoToleranceRunsOnLongAfterConvergence(t *testing.T) {
+	o := manyfold.EigOptions{Options: manyfold.Options{Tol: manyfold.NoTolerance, Iters: 2000}}
+	f, err := manyfold.Eig(t.Context(), mat.NewDiagDense(200, trial.Series(200, math.Sqrt)), 2, o)
+	if err != nil || f.Iterations != o.Iters || f.Error > 1e-10 {
+		t.Errorf("%v, %+v", err, f.Report)
+	}
+}

@@ -23,7 +23,7 @@ func TestTSQRCostsEachRankLogPMessages(t *testing.T) {
 		trial.OnMatrix(t, ranks, trial.Open(t, "gen:lowrank:8000x12"), func(ctx context.Context, a *partition.Matrix) error {
 			comm := a.Range().Comm
 			before := comm.Stats()
-			_, err := qr.Compute(ctx, a, func(int, partition.Block) error { return nil })
+			_, err := qr.Compute(ctx, a, func(int, int, partition.Block) error { return nil })
 			// One tree for the factorization and one for its error, each up and down.
 			levels, after := bits.Len(uint(ranks-1)), comm.Stats()
 			if sent, bytes := after.Messages-before.Messages, after.Bytes-before.Bytes; sent < 1 || sent > 2*levels+2 || bytes > 8*(levels+1)*cols*cols {

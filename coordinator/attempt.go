@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -160,6 +161,10 @@ func (a *attempt) handle(r report) (finished bool, err error) {
 		a.Notice(fmt.Sprintf("waiting for worker %s, which is busy with another job", label(r.from.member)))
 	case *wire.Event_Progress:
 		p := event.Progress
+		if !a.noted && len(p.GetNotes()) > 0 {
+			a.Notice(a.Input + ": " + strings.Join(p.GetNotes(), "; "))
+			a.noted = true
+		}
 		a.Progress(job.Progress{Phase: p.GetPhase(), Iteration: int(p.GetIteration()), Error: p.GetError(), Fraction: p.GetFraction()})
 	}
 	return false, nil

@@ -36,7 +36,7 @@ func Embedded() Cluster { return &embedded{network: network.InProcess()} }
 func (e *embedded) Network() *network.Network { return e.network }
 
 func (e *embedded) Members(_ context.Context, _ func(string)) (_ []*wire.Member, err error) {
-	if e.worker, err = worker.Start(worker.Config{Network: e.network, Listen: "embedded"}); err != nil {
+	if e.worker, err = worker.Start(worker.Config{Network: e.network, Listen: "embedded", Alone: true}); err != nil {
 		return nil, err
 	}
 	return []*wire.Member{e.worker.Describe()}, nil

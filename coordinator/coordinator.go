@@ -29,7 +29,6 @@ type Job struct {
 	job.Spec
 	Out           string
 	Force, Resume bool
-	CSV           bool
 	// Threads and Memory are for each worker. By default, workers share what their machines have.
 	Threads, Memory int
 
@@ -46,6 +45,7 @@ type coordination struct {
 	output      *store.Output
 	checkpoints *checkpoints
 	began       time.Time
+	noted       bool // the notes about the input have been passed on
 }
 
 // Run runs a job to its end. If it returns no error, the result is in place.
@@ -115,10 +115,14 @@ func (c *coordination) persevere(ctx context.Context, members []*wire.Member) (j
 func (c *coordination) publish(ctx context.Context, result *job.Result, folder *store.Dir) (err error) {
 	began := time.Now()
 	for i := 0; c.CSV && i < len(result.Files); i++ {
-		if result.Files[i], err = folder.ToCSV(ctx, result.Files[i]); err != nil {
+		if result.Files[i], err = folder.ToCSV(ctx, result.Files[i], result.Labels[result.Files[i]]); err != nil {
 			return err
 		}
 	}
+	if err := folder.RemoveNames(); err != nil {
+		return err
+	}
+	result.Labels = nil
 	result.Format, result.Version, result.Command, result.Options = store.Format, version.String(), c.Command, c.Options
 	result.Seconds.Write += time.Since(began).Seconds()
 	result.Seconds.Total = time.Since(c.began).Seconds()

@@ -21,21 +21,18 @@ func openInputs(name string) (*inputs, error) {
 	if name == "" {
 		return in, nil
 	}
-	names, err := source.Files(name)
-	for i := 0; i < len(names) && err == nil; i++ {
-		err = in.add(names[i])
+	found, err := source.Find(name)
+	for i := 0; i < len(found) && err == nil; i++ {
+		err = in.add(found[i])
 	}
 	if err != nil {
-		in.close()
+		found.Close()
 	}
 	return in, err
 }
 
-func (in *inputs) add(name string) error {
-	f, err := file.Open(name)
-	if err != nil {
-		return err
-	}
+func (in *inputs) add(f *file.File) error {
+	name := f.Name
 	in.files[name] = f
 	stamp, err := f.Stamp()
 	if err != nil {

@@ -76,7 +76,7 @@ func TestAStandingCluster(t *testing.T) {
 	}
 	s.start("%s --join %s --workers 4 --wait 1s", quick, c.seed).exits(1, "3 of 4")
 
-	s.with("MANYFOLD_JOIN="+c.seed).start("qr gen:lowrank:1000x4 -o sizes").exits(0)
+	s.with("MANYFOLD_JOIN=" + c.seed).start("qr gen:lowrank:1000x4 -o sizes").exits(0)
 	for _, rank := range s.result("sizes").Ranks {
 		if rank.Entries != 800*rank.Threads {
 			t.Errorf("a worker with %d of 5 threads held %d of 4,000 entries", rank.Threads, rank.Entries)

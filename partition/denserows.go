@@ -18,7 +18,6 @@ type denseRows struct {
 
 func (a *Matrix) setDense(block dense.Stored) {
 	a.local = &denseRows{block: block, cols: a.cols, colCuts: a.colCuts}
-	a.Entries, a.OwnEntries = a.rows.N*a.cols.N, block.Rows*block.Cols
 }
 
 func (d *denseRows) copyRows(to Block, row int, buffer *[]float64) {

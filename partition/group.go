@@ -32,6 +32,15 @@ func NewGroup(ctx context.Context, comm *collectives.Comm, threads int) (Group, 
 	return g, err
 }
 
+// cutsFrom returns every rank's first item, followed by the total.
+func (g Group) cutsFrom(ctx context.Context, first, total int) ([]int, error) {
+	cuts := make([]int, g.Comm.Size()+1)
+	cuts[g.Comm.Rank()] = first
+	err := collectives.AllReduce(ctx, g.Comm, cuts, collectives.Sum)
+	cuts[g.Comm.Size()] = total
+	return cuts, err
+}
+
 // Leads reports whether this is rank 0, which solves the small problems.
 func (g Group) Leads() bool { return g.Comm.Rank() == 0 }
 

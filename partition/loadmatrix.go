@@ -2,13 +2,11 @@ package partition
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/manyfold-go/manyfold/internal/dense"
 	"github.com/manyfold-go/manyfold/internal/fault"
 	"github.com/manyfold-go/manyfold/internal/format"
-	"github.com/manyfold-go/manyfold/internal/kernel"
 	"github.com/manyfold-go/manyfold/internal/sparse"
 )
 
@@ -22,25 +20,26 @@ const (
 
 // LoadMatrix reads each rank's rows. Sparse rows are balanced by their entries.
 func LoadMatrix(ctx context.Context, g Group, source Source, o Orientation) (*Matrix, error) {
-	a := &Matrix{Name: source.Name()}
-	switch source := source.(type) {
-	case format.Grid:
-		return a, a.loadGrid(ctx, g, source, o)
-	case format.Reader:
-		part, err := source.Read(ctx, g.Share)
-		if err != nil {
-			return nil, err
-		}
-		return a, a.loadPart(ctx, g, &part, o)
+	a := &Matrix{}
+	source, err := a.unwrap(source)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("partition: %T is not a source", source)
+	if grid, ok := source.(format.Grid); ok {
+		return a, a.loadGrid(ctx, g, grid, o)
+	}
+	part, err := source.(format.Reader).Read(ctx, g.Share)
+	if err != nil {
+		return nil, err
+	}
+	return a, a.loadPart(ctx, g, &part, o)
 }
 
 // orient checks the shape and returns it as it will be loaded.
 func (a *Matrix) orient(shape []int, o Orientation) (rows, cols int, err error) {
 	switch {
 	case len(shape) != 2:
-		return 0, 0, fault.Inputf("%s has the shape %v, and a matrix has two dimensions; cp factors tensors", a.Name, shape)
+		return 0, 0, format.NotAMatrix(a.Name, shape)
 	case slices.Min(shape) == 0:
 		return 0, 0, fault.Inputf("%s is empty: its shape is %v", a.Name, shape)
 	}
@@ -69,56 +68,57 @@ func (a *Matrix) loadGrid(ctx context.Context, g Group, source format.Grid, o Or
 		return err
 	}
 	block := box.Matrix()
-	if a.Transposed {
+	if a.Kind = source.Kind(); a.Transposed {
 		block = block.T()
 	}
 	return a.finishDense(ctx, g, block, lo, rows)
 }
 
-func (a *Matrix) finishDense(ctx context.Context, g Group, block dense.Stored, firstRow, rows int) (err error) {
-	if a.Scale, err = survey(ctx, g, a.Name, block, func(row, col int) []int { return a.inSource(firstRow+row, col) }); err != nil {
+func (a *Matrix) finishDense(ctx context.Context, g Group, block dense.Stored, firstRow, rows int) error {
+	if err := a.survey(ctx, g, block, func(row, col int) []int { return a.inSource(firstRow+row, col) }); err != nil {
 		return err
 	}
-	block.Array.Exponent, a.epsilon = int(a.Scale), max(a.epsilon, block.Array.Kind.Epsilon())
-	err = a.place(ctx, g, firstRow, rows, block.Cols)
+	block.Array.Exponent = int(a.Scale)
+	err := a.place(ctx, g, firstRow, rows, block.Cols)
 	a.setDense(block)
 	return err
 }
 
 func (a *Matrix) loadPart(ctx context.Context, g Group, part *format.Part, o Orientation) error {
 	rows, cols, err := a.orient(part.Shape, o)
-	if err != nil {
-		return err
+	if a.About = part.About; err == nil && a.Transposed {
+		err = part.Transpose(ctx, g.Share)
 	}
-	a.epsilon = part.Epsilon
-	if part.Rows != nil && !a.Transposed {
+	switch {
+	case err != nil:
+		return err
+	case part.Cells != nil:
+		return a.finishDense(ctx, g, *part.Cells, part.FirstRow, rows)
+	case part.Rows != nil:
 		return a.finishSparse(ctx, g, *part.Rows, part.FirstRow, rows)
 	}
-	entries := takeEntries(g, part)
-	if a.Transposed {
-		entries = entries.T()
-	}
+	entries := part.TakeEntries(g.Threads)
 	bands, err := balance(ctx, g, entries.Index[0], rows, g.Capacity)
 	if err != nil {
 		return err
 	}
-	whole, _ := balance(ctx, g, nil, cols, []int{0, 1}) // one part needs no communication
-	if entries, err = redistribute(ctx, g, entries, []slabs{bands, whole}); err != nil {
+	if entries, err = redistribute(ctx, g, entries, []slabs{bands, uncut(cols)}); err != nil {
 		return err
 	}
 	firstRow := bands.cuts[g.Comm.Rank()]
 	if part.Full {
-		return a.finishDense(ctx, g, densify(entries).Matrix(), firstRow, rows)
+		return a.finishDense(ctx, g, entries.Dense().Matrix(), firstRow, rows)
 	}
-	if err := g.Threads.Need("the rows of "+a.Name, 3*float64(entries.Shape[0])); err != nil {
+	if err := g.Threads.Need("the rows of "+a.Name, float64(entries.Shape[0])); err != nil {
 		return err
 	}
 	return a.finishSparse(ctx, g, entries.CSR(g.Threads.Team), firstRow, rows)
 }
 
-func (a *Matrix) finishSparse(ctx context.Context, g Group, block sparse.CSR, firstRow, rows int) (err error) {
+func (a *Matrix) finishSparse(ctx context.Context, g Group, block sparse.CSR, firstRow, rows int) error {
+	a.Sparse, a.OwnBytes = true, 4*len(block.Index)+8*len(block.Starts)
 	place := func(_, entry int) []int { return a.inSource(firstRow+block.RowOf(entry), int(block.Index[entry])) }
-	if a.Scale, err = survey(ctx, g, a.Name, asRow(block.Values), place); err != nil {
+	if err := a.survey(ctx, g, asRow(block.Values), place); err != nil {
 		return err
 	}
 	block.Values.Exponent = int(a.Scale)
@@ -126,26 +126,4 @@ func (a *Matrix) finishSparse(ctx context.Context, g Group, block sparse.CSR, fi
 		return err
 	}
 	return a.setSparse(ctx, block)
-}
-
-// takeEntries leaves the part without its data, so that each copy can be freed as soon as the next is made.
-func takeEntries(g Group, part *format.Part) (entries sparse.COO) {
-	if entries = part.Entries; part.Rows != nil {
-		entries = part.Rows.COO(g.Threads.Team, part.Shape, part.FirstRow)
-	}
-	part.Entries, part.Rows = sparse.COO{}, nil
-	return entries
-}
-
-func densify(entries sparse.COO) dense.Box {
-	cells := kernel.Alloc[float64](dense.Cells(entries.Shape))
-	box := dense.NewBox(entries.Shape, false, dense.Float64s(cells))
-	for e, value := range entries.Values {
-		at := 0
-		for mode, index := range entries.Index {
-			at += int(index[e]) * box.Strides[mode]
-		}
-		cells[at] += value
-	}
-	return box
 }

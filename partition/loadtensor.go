@@ -1,8 +1,8 @@
 package partition
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -18,19 +18,21 @@ import (
 // entries, and laid out for factors with about the given number of columns.
 func LoadTensor(ctx context.Context, g Group, source Source, columns int) (*Tensor, error) {
 	x := &Tensor{Group: g}
-	switch source := source.(type) {
-	case format.Grid:
-		x.Name = source.Name()
-		return x, x.loadGrid(ctx, source)
-	case format.Reader:
-		x.Name = source.Name()
-		part, err := source.Read(ctx, g.Share)
-		if err != nil {
-			return nil, err
-		}
-		return x, x.loadPart(ctx, &part, columns)
+	source, err := x.unwrap(source)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("partition: %T is not a source", source)
+	if grid, ok := source.(format.Grid); ok {
+		return x, x.loadGrid(ctx, grid)
+	}
+	part, err := source.(format.Reader).Read(ctx, g.Share)
+	if err != nil {
+		return nil, err
+	}
+	if x.About = part.About; part.Cells != nil {
+		return x, x.loadRows(ctx, part)
+	}
+	return x, x.loadEntries(ctx, &part, columns)
 }
 
 // ChooseGrid factors the number of ranks over the modes so that slabs, and with
@@ -104,31 +106,62 @@ func (x *Tensor) loadGrid(ctx context.Context, source format.Grid) error {
 	if err := x.setShape(source.Shape(), slowest); err != nil {
 		return err
 	}
-	var lo, hi []int
+	x.Kind = source.Kind()
+	streams, err := x.Any(ctx, x.Threads.MustStream(dense.Cells(x.Shape)/x.Comm.Size()*x.Kind.Size()))
+	if err != nil {
+		return err
+	}
+	if streams {
+		x.cutOnly(slowest)
+	}
 	for n, side := range x.Shape {
 		if err := x.addMode(ctx, format.Share{Capacity: x.slabCapacity(n)}.Cuts(side)); err != nil {
 			return err
 		}
-		lo, hi = append(lo, x.modes[n].lo), append(hi, x.modes[n].hi)
 	}
+	lo, hi := x.Corners()
 	box, err := source.Box(x.Threads, lo, hi)
 	if err != nil {
 		return err
 	}
-	return x.finishDense(ctx, box.Compact(x.Threads.Team))
+	return x.finishDense(ctx, box)
+}
+
+func (x *Tensor) cutOnly(mode int) {
+	x.Grid = slices.Repeat([]int{1}, len(x.Shape))
+	x.Grid[mode] = x.Comm.Size()
+}
+
+// loadRows leaves a table's rows where they were read.
+func (x *Tensor) loadRows(ctx context.Context, part format.Part) error {
+	if err := x.setShape(part.Shape, 0); err != nil {
+		return err
+	}
+	x.cutOnly(0)
+	cuts, err := x.cutsFrom(ctx, part.FirstRow, x.Shape[0])
+	if err := cmp.Or(err, x.addMode(ctx, cuts), x.addMode(ctx, []int{0, x.Shape[1]})); err != nil {
+		return err
+	}
+	return x.finishDense(ctx, part.Cells.Box())
 }
 
 func (x *Tensor) finishDense(ctx context.Context, box dense.Box) error {
+	if runs, length, _ := box.Runs(); runs > 1 {
+		if err := x.Threads.Need("the block of "+x.Name, float64(runs*length*box.Array.Kind.Size()/8)); err != nil {
+			return err
+		}
+	}
+	box = box.Compact(x.Threads.Team)
 	err := x.measure(ctx, &box.Array, box.Coordinates)
 	x.local = dense.NewTree(x.Threads, box)
 	return err
 }
 
-func (x *Tensor) loadPart(ctx context.Context, part *format.Part, columns int) (err error) {
+func (x *Tensor) loadEntries(ctx context.Context, part *format.Part, columns int) (err error) {
 	if err := x.setShape(part.Shape, -1); err != nil {
 		return err
 	}
-	entries, modes := takeEntries(x.Group, part), make([]slabs, len(x.Shape))
+	entries, modes := part.TakeEntries(x.Threads), make([]slabs, len(x.Shape))
 	for n, side := range x.Shape {
 		if modes[n], err = balance(ctx, x.Group, entries.Index[n], side, x.slabCapacity(n)); err != nil {
 			return err
@@ -141,10 +174,10 @@ func (x *Tensor) loadPart(ctx context.Context, part *format.Part, columns int) (
 		return err
 	}
 	if part.Full {
-		return x.finishDense(ctx, densify(entries))
+		return x.finishDense(ctx, entries.Dense())
 	}
 	block := sparse.NewTensor(x.Threads, entries, columns)
-	x.local, x.Sparse = block, true
+	x.local, x.Sparse, x.OwnBytes = block, true, 4*len(x.Shape)*block.Len()
 	values := dense.Float64s(block.Values)
 	err = x.measure(ctx, &values, func(entry int) (place []int) {
 		for _, index := range block.Index {
@@ -160,7 +193,7 @@ func (x *Tensor) loadPart(ctx context.Context, part *format.Part, columns int) (
 
 // measure checks and scales this rank's values, and finds the norm. inBlock returns a value's place in the block.
 func (x *Tensor) measure(ctx context.Context, values *dense.Array, inBlock func(int) []int) (err error) {
-	x.Scale, err = survey(ctx, x.Group, x.Name, asRow(*values), func(_, at int) []int {
+	err = x.survey(ctx, x.Group, asRow(*values), func(_, at int) []int {
 		place := inBlock(at)
 		for n, m := range x.modes {
 			place[n] += m.lo
@@ -171,8 +204,8 @@ func (x *Tensor) measure(ctx context.Context, values *dense.Array, inBlock func(
 		return err
 	}
 	values.Exponent = int(x.Scale)
-	sums := []float64{x.Threads.SumOfSquares(*values), float64(values.Len())}
+	sums := []float64{x.Threads.SumOfSquares(*values)}
 	err = x.Sum(ctx, sums)
-	x.Norm, x.Entries, x.OwnEntries = math.Sqrt(sums[0]), int(sums[1]), values.Len()
+	x.Norm = math.Sqrt(sums[0])
 	return err
 }

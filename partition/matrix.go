@@ -3,7 +3,6 @@ package partition
 import (
 	"context"
 
-	"github.com/manyfold-go/manyfold/collectives"
 	"github.com/manyfold-go/manyfold/internal/dense"
 	"github.com/manyfold-go/manyfold/internal/kernel"
 )
@@ -39,19 +38,15 @@ type Profile struct {
 
 // Matrix is a matrix divided among the ranks in blocks of rows. It is an Operator.
 type Matrix struct {
-	Scale
-	Name string
+	Data
 	// Transposed is set where LoadMatrix was asked for a tall matrix and the source was wide.
 	Transposed bool
 	// RowCuts[r] is the first row of rank r, and ends with the number of rows.
 	RowCuts []int
-	Entries, OwnEntries int // stored, on all ranks and on this one
-	Sparse  bool
 	Reads   int // of this rank's block, so far
 
 	rows, cols Space
 	colCuts    []int
-	epsilon    float64
 	local      localRows
 }
 
@@ -86,7 +81,7 @@ func (a *Matrix) CopyRows(to Block, row int, buffer *[]float64) { a.local.copyRo
 
 // AsMatrix views x as a matrix to factor.
 func (x Tall) AsMatrix(ctx context.Context) (*Matrix, error) {
-	a := &Matrix{}
+	a := &Matrix{Data: Data{Entries: x.N * x.Cols}}
 	if err := a.place(ctx, x.Group, x.Lo, x.N, x.Cols); err != nil {
 		return nil, err
 	}
@@ -95,11 +90,8 @@ func (x Tall) AsMatrix(ctx context.Context) (*Matrix, error) {
 }
 
 // place fixes the layout from each rank's first row.
-func (a *Matrix) place(ctx context.Context, g Group, firstRow, rows, cols int) error {
-	a.RowCuts = make([]int, g.Comm.Size()+1)
-	a.RowCuts[g.Comm.Rank()] = firstRow
-	err := collectives.AllReduce(ctx, g.Comm, a.RowCuts, collectives.Sum)
-	a.RowCuts[g.Comm.Size()] = rows
+func (a *Matrix) place(ctx context.Context, g Group, firstRow, rows, cols int) (err error) {
+	a.RowCuts, err = g.cutsFrom(ctx, firstRow, rows)
 	if a.colCuts = g.Cuts(cols); rows == cols {
 		a.colCuts = a.RowCuts
 	}

@@ -20,11 +20,13 @@ type slabs struct {
 	part  []uint32 // of each run of 2^shift indices
 }
 
+func uncut(side int) slabs { return slabs{cuts: []int{0, side}, shift: 32, part: []uint32{0}} }
+
 // balance cuts a mode so that part p gets the share of the work from capacity[p] to capacity[p+1].
 func balance(ctx context.Context, g Group, index []uint32, side int, capacity []int) (slabs, error) {
 	parts := len(capacity) - 1
 	if parts == 1 {
-		return slabs{cuts: []int{0, side}, shift: 32, part: []uint32{0}}, nil
+		return uncut(side), nil
 	}
 	s := slabs{cuts: make([]int, parts+1), shift: uint(max(0, bits.Len(uint(side-1))-histogramBits))}
 	work := make([]int, (side-1)>>s.shift+1)
@@ -89,7 +91,7 @@ func redistribute(ctx context.Context, g Group, entries sparse.COO, modes []slab
 }
 
 func needToSort(g Group, entries sparse.COO) error {
-	return g.Threads.Need("sorting the entries", sparse.Footprint(len(entries.Index), entries.Len()))
+	return g.Threads.Need("sorting the entries", max(1, float64(len(entries.Index))/2)*float64(entries.Len()))
 }
 
 // arrivingCuts returns where each rank's items will lie here, given where the items for each rank lie now.

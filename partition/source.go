@@ -6,7 +6,6 @@ import (
 
 	"github.com/manyfold-go/manyfold/internal/dense"
 	"github.com/manyfold-go/manyfold/internal/fault"
-	"github.com/manyfold-go/manyfold/internal/file"
 	"github.com/manyfold-go/manyfold/internal/format"
 	"github.com/manyfold-go/manyfold/internal/source"
 	"github.com/manyfold-go/manyfold/internal/sparse"
@@ -15,25 +14,17 @@ import (
 // Source describes a whole matrix or tensor. Every rank is given the same one and reads only its own part.
 type Source = format.Source
 
-// Open opens a file, or a gen: spec, as the command line would. Call release once all that was loaded from it is out of use.
+// Open opens a file, a folder, a glob or a gen: spec as the command line would. Call release once all that was loaded from it is out of use.
 func Open(name string) (_ Source, release func(), _ error) {
-	var files []*file.File
-	release = func() {
-		for _, f := range files {
-			f.Close()
-		}
-	}
-	opened, err := source.Open(name, func(path string) (*file.File, error) {
-		f, err := file.Open(path)
-		if err == nil {
-			files = append(files, f)
-		}
-		return f, err
-	}, source.Options{})
+	files, err := source.Find(name)
 	if err != nil {
-		release()
+		return nil, func() {}, err
 	}
-	return opened, release, err
+	in, err := source.Open(name, files, source.Options{}, false)
+	if err != nil {
+		files.Close()
+	}
+	return in.Source, files.Close, err
 }
 
 const inMemory = "the input"
@@ -41,9 +32,7 @@ const inMemory = "the input"
 type denseSource struct{ box dense.Box }
 
 // FromBlock is a source for a row-major or transposed matrix in memory. It is not copied.
-func FromBlock(m Block) Source {
-	return denseSource{dense.Box{Shape: []int{m.Rows, m.Cols}, Strides: []int{m.RowStride, m.ColStride}, ColumnMajor: m.ColStride != 1, Array: dense.Float64s(m.Data)}}
-}
+func FromBlock(m Block) Source { return denseSource{dense.Of(m).Box()} }
 
 // FromCells is a source for a dense tensor in memory whose last mode varies fastest. It is not copied.
 func FromCells(shape []int, cells []float64) (Source, error) {
@@ -55,6 +44,7 @@ func FromCells(shape []int, cells []float64) (Source, error) {
 
 func (s denseSource) Name() string      { return inMemory }
 func (s denseSource) Shape() []int      { return s.box.Shape }
+func (s denseSource) Kind() dense.Kind  { return dense.Float64 }
 func (s denseSource) ColumnMajor() bool { return s.box.ColumnMajor }
 
 func (s denseSource) Box(_ *dense.Threads, lo, hi []int) (dense.Box, error) {

@@ -17,13 +17,14 @@ type sparseRows struct {
 }
 
 func (a *Matrix) setSparse(ctx context.Context, rows sparse.CSR) (err error) {
-	s := &sparseRows{block: sparse.NewBlock(a.cols.Threads.Team, rows, a.colCuts, a.cols.Comm.Rank()), cols: a.cols}
-	if s.halo, err = newHalo(ctx, a.cols, a.colCuts, s.block.Ghosts); err != nil {
-		return err
+	if a.cols.Comm.Size() > 1 {
+		if err := a.cols.Threads.Need("the rows of "+a.Name, sparse.Footprint(1, len(rows.Index))+2*float64(rows.Rows())); err != nil {
+			return err
+		}
 	}
-	entries := []float64{float64(len(rows.Index))}
-	err = a.cols.Sum(ctx, entries)
-	a.local, a.Sparse, a.Entries, a.OwnEntries = s, true, int(entries[0]), len(rows.Index)
+	s := &sparseRows{block: sparse.NewBlock(a.cols.Threads.Team, rows, a.colCuts, a.cols.Comm.Rank()), cols: a.cols}
+	a.local = s
+	s.halo, err = newHalo(ctx, a.cols, a.colCuts, s.block.Ghosts)
 	return err
 }
 

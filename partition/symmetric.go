@@ -34,7 +34,7 @@ func (a *Matrix) AsSymmetric(ctx context.Context) (Symmetric, error) {
 		return nil, err
 	case asymmetry <= exactlySymmetric:
 		return symmetric{a}, nil
-	case asymmetry <= max(16*a.epsilon, 1e-11):
+	case asymmetry <= max(16*a.Kind.Epsilon(), 1e-11):
 		return &symmetricPart{symmetric{a}, a.rows.New(a.Profile().Width).Block}, nil
 	}
 	if x.Zero(); x.Lo <= row && row < x.Hi {
@@ -57,9 +57,9 @@ func (a *Matrix) worstRow(ctx context.Context, x Tall) (asymmetry float64, row i
 	if err := a.Product(ctx, Block{}, x.Block, backward.Block); err != nil {
 		return 0, 0, err
 	}
-	size, _, _ := x.Threads.Survey(dense.Of(forward.Block))
+	size := x.Threads.Survey(dense.Of(forward.Block), false).Largest
 	x.Threads.Update(backward.Block, Update{Alpha: 1, Beta: -1}, forward.Block, Block{})
-	gap, _, _ := x.Threads.Survey(dense.Of(backward.Block))
+	gap := x.Threads.Survey(dense.Of(backward.Block), false).Largest
 	worst := []float64{gap, size}
 	if err := collectives.AllReduce(ctx, x.Comm, worst, collectives.Max); err != nil || worst[0] <= exactlySymmetric*worst[1] {
 		return 0, 0, err

@@ -10,13 +10,10 @@ import (
 // Tensor is a tensor divided into blocks over an N-dimensional grid of ranks. Its entries never move.
 type Tensor struct {
 	Group
-	Scale
-	Name    string
-	Shape   []int
-	Grid    []int   // the number of slabs in each mode
-	Norm    float64 // Frobenius, of the scaled data
-	Entries, OwnEntries int // stored, on all ranks and on this one
-	Sparse  bool
+	Data
+	Shape []int
+	Grid  []int   // the number of slabs in each mode
+	Norm  float64 // Frobenius, of the scaled data
 
 	modes []mode
 	local localBlock
@@ -45,6 +42,14 @@ type Factors struct {
 	tensor  *Tensor
 	slabs   []Block
 	product []float64
+}
+
+// Corners returns where this rank's block begins and ends in each mode.
+func (x *Tensor) Corners() (lo, hi []int) {
+	for _, m := range x.modes {
+		lo, hi = append(lo, m.lo), append(hi, m.hi)
+	}
+	return lo, hi
 }
 
 // WorkingRows estimates how many factor rows this rank holds at most during a fit.

@@ -2,9 +2,7 @@ package worker
 
 import (
 	"bytes"
-	"fmt"
 	"io"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -21,15 +19,16 @@ type files struct {
 	assignment *wire.Assign
 	output     store.Writer
 	serial     int64
-
-	mu     sync.Mutex
-	opened []*file.File
+	inputs     []*file.File
 }
 
 func newFiles(l *line, assignment *wire.Assign) *files {
 	f := &files{line: l, assignment: assignment, output: remoteFolder{line: l, folder: wire.Folder_OUTPUT}}
 	if unix.Access(assignment.GetOutput(), unix.W_OK|unix.X_OK) == nil && ownedByUs(assignment.GetOutput()) {
 		f.output = &store.Dir{Path: assignment.GetOutput()}
+	}
+	for _, input := range assignment.GetInputs() {
+		f.inputs = append(f.inputs, f.open(input))
 	}
 	return f
 }
@@ -40,24 +39,16 @@ func ownedByUs(path string) bool {
 	return unix.Stat(path, &info) == nil && int(info.Uid) == unix.Geteuid()
 }
 
-func (f *files) open(name string) (*file.File, error) {
-	for _, input := range f.assignment.GetInputs() {
-		if input.GetName() != name {
-			continue
+func (f *files) open(input *wire.Input) *file.File {
+	if local, err := file.Open(input.GetPath()); err == nil {
+		stamp, err := local.Stamp()
+		if err == nil && stamp.Size == input.GetSize() && stamp.Modified == input.GetModified() && bytes.Equal(stamp.Sample[:], input.GetSample()) {
+			local.Name = input.GetName()
+			return local
 		}
-		if local, err := file.Open(input.GetPath()); err == nil {
-			stamp, err := local.Stamp()
-			if err == nil && stamp.Size == input.GetSize() && stamp.Modified == input.GetModified() && bytes.Equal(stamp.Sample[:], input.GetSample()) {
-				f.mu.Lock()
-				defer f.mu.Unlock()
-				local.Name, f.opened = name, append(f.opened, local)
-				return local, nil
-			}
-			local.Close()
-		}
-		return f.remote(wire.Folder_INPUTS, name, input.GetSize()), nil
+		local.Close()
 	}
-	return nil, fmt.Errorf("%s is not one of the job's inputs", name)
+	return f.remote(wire.Folder_INPUTS, input.GetName(), input.GetSize())
 }
 
 func (f *files) remote(folder wire.Folder, name string, size int64) *file.File {
@@ -65,7 +56,7 @@ func (f *files) remote(folder wire.Folder, name string, size int64) *file.File {
 }
 
 func (f *files) closeInputs(t *team.Team) {
-	for _, opened := range f.opened {
+	for _, opened := range f.inputs {
 		opened.Evict(t)
 		opened.Close()
 	}

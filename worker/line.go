@@ -94,10 +94,10 @@ func (l *line) ready() (*wire.Order, error) { return l.ask(&wire.Event{Kind: &wi
 func (l *line) progress(p job.Progress) {
 	l.reporting.Lock()
 	defer l.reporting.Unlock()
-	if p.Phase != l.lastPhase || time.Since(l.lastProgress) > 100*time.Millisecond {
+	if p.Phase != l.lastPhase || len(p.Notes) > 0 || time.Since(l.lastProgress) > 100*time.Millisecond {
 		l.lastPhase, l.lastProgress = p.Phase, time.Now()
 		_ = l.send(&wire.Event{Kind: &wire.Event_Progress{Progress: &wire.Progress{
-			Phase: p.Phase, Iteration: int64(p.Iteration), Error: p.Error, Fraction: p.Fraction,
+			Phase: p.Phase, Iteration: int64(p.Iteration), Error: p.Error, Fraction: p.Fraction, Notes: p.Notes,
 		}}})
 	}
 }

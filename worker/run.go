@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/manyfold-go/manyfold/collectives"
+	"github.com/manyfold-go/manyfold/internal/dense"
 	"github.com/manyfold-go/manyfold/internal/fault"
 	"github.com/manyfold-go/manyfold/internal/job"
 	"github.com/manyfold-go/manyfold/internal/team"
@@ -78,6 +79,9 @@ func (w *Worker) attempt(l *line) error {
 	if threads := int(assignment.GetThreads()); w.config.Alone && threads < runtime.GOMAXPROCS(0) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 	}
+	if w.config.Alone {
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(assignment.GetMemory() / 10 * 9))
+	}
 	if _, err := l.ready(); err != nil {
 		return err
 	}
@@ -98,6 +102,10 @@ func (w *Worker) compute(l *line, assignment *wire.Assign, mesh collectives.Tran
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // a mapped file that shrinks must not kill the process
 	defer func() {
 		if crash := team.Recovered(recover()); crash != nil {
+			if read, ok := errors.AsType[dense.ReadError](crash); ok {
+				err = read.Err
+				return
+			}
 			w.log.Error("the job panicked", "panic", crash.Error())
 			err = fmt.Errorf("internal error, please report it: %w", crash.Cause)
 		}
@@ -115,7 +123,7 @@ func (w *Worker) compute(l *line, assignment *wire.Assign, mesh collectives.Tran
 	group.Threads.Memory = int(assignment.GetMemory())
 	files := newFiles(l, assignment)
 	defer files.closeInputs(group.Threads.Team)
-	env := job.Env{Name: w.Name(), Group: group, Open: files.open, Output: files.output, States: files, Progress: func(job.Progress) {}}
+	env := job.Env{Name: w.Name(), Group: group, Inputs: files.inputs, Output: files.output, States: files, Progress: func(job.Progress) {}}
 	if group.Leads() {
 		env.Progress = l.progress
 	}

@@ -34,8 +34,8 @@ type Config struct {
 	Advertise string
 	// Threads and Memory bound what a job may use. By default they are what the machine allows.
 	Threads, Memory int
-	// Alone says that the process does nothing else, so that a job may set GOMAXPROCS to its threads.
-	// Spare processors would only make the workers of one machine wake each other's cores.
+	// Alone says that the process does nothing else, so that a job may set the runtime's memory limit and
+	// GOMAXPROCS. Spare processors would only make the workers of one machine wake each other's cores.
 	Alone bool
 	Log   *slog.Logger
 }

@@ -115,7 +115,7 @@ func (s *solver) check(ctx context.Context) (outcome algorithms.Outcome, measure
 	}
 	pairs := s.estimate(r)
 	last := s.lastIteration()
-	if stalled := s.size == s.capacity && s.watch.stalled(r.values[:s.K]); last || stalled || s.watch.looksConverged(s.Tol) {
+	if stalled := s.Tol > 0 && s.size == s.capacity && s.watch.stalled(r.values[:s.K]); last || stalled || s.watch.looksConverged(s.Tol) {
 		if s.mayHideCopies(pairs) && !last && !stalled {
 			return "", 0, s.start(ctx, min(2*s.band, s.wholePanels(s.K)))
 		}

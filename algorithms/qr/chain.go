@@ -98,7 +98,7 @@ func (c *chain) factorSegment(ctx context.Context, r *householder.Triangle, lo i
 	return nil
 }
 
-func (c *chain) expand(ctx context.Context, emit Emit) error {
+func (c *chain) expand(ctx context.Context, thread int, emit Emit) error {
 	var memory kernel.Matrix
 	for segment := len(c.starts); segment >= 0 && c.lo < c.hi; segment-- {
 		lo := c.lo + segment*c.segmentRows
@@ -111,7 +111,7 @@ func (c *chain) expand(ctx context.Context, emit Emit) error {
 			q, row := leaf(&memory, c.steps[i].Rows(), c.width()), c.a.Range().Lo+lo+i*leafRows
 			c.steps[i].Expand(c.weights, q, &c.work)
 			c.probe.seeQ(q, row)
-			if err := emit(row, q.ColRange(0, c.width())); err != nil {
+			if err := emit(thread, row, q.ColRange(0, c.width())); err != nil {
 				return err
 			}
 		}

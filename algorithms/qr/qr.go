@@ -18,11 +18,11 @@ import (
 const Tolerance = 1e-10
 
 // Emit receives rows of Q, from the given global row on. Several threads call it at once, and it must not keep q.
-type Emit func(row int, q partition.Block) error
+type Emit func(thread, row int, q partition.Block) error
 
 // Into returns the Emit that stores Q in memory.
 func Into(q partition.Tall) Emit {
-	return func(row int, rows partition.Block) error {
+	return func(_, row int, rows partition.Block) error {
 		q.RowRange(row-q.Lo, row-q.Lo+rows.Rows).CopyFrom(rows)
 		return nil
 	}
@@ -77,7 +77,7 @@ func Factor(ctx context.Context, a *partition.Matrix, keepQ bool) (f *Factorizat
 	if f.chains, err = f.newChains(); err != nil {
 		return nil, err
 	}
-	if err := f.eachChain(func(c *chain) error { return c.reduce(ctx) }); err != nil {
+	if err := f.eachChain(func(_ int, c *chain) error { return c.reduce(ctx) }); err != nil {
 		return nil, err
 	}
 	f.mergeThreads()
@@ -107,14 +107,14 @@ func (f *Factorization) Expand(ctx context.Context, emit Emit) error {
 		return err
 	}
 	f.splitThreads()
-	return f.eachChain(func(c *chain) error { return c.expand(ctx, emit) })
+	return f.eachChain(func(thread int, c *chain) error { return c.expand(ctx, thread, emit) })
 }
 
 // width returns the number of columns of Q.
 func (f *Factorization) width() int { return min(f.a.Range().N, f.cols) }
 
-func (f *Factorization) eachChain(work func(*chain) error) error {
-	return f.a.Range().Threads.Try(len(f.chains), 1, func(_, i, _ int) error { return work(f.chains[i]) })
+func (f *Factorization) eachChain(work func(thread int, c *chain) error) error {
+	return f.a.Range().Threads.Try(len(f.chains), 1, func(thread, i, _ int) error { return work(thread, f.chains[i]) })
 }
 
 // leaf returns a matrix for that many rows in memory that is reused.

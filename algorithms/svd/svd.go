@@ -9,6 +9,7 @@ import (
 
 	"github.com/manyfold-go/manyfold/algorithms"
 	"github.com/manyfold-go/manyfold/algorithms/lanczos"
+	"github.com/manyfold-go/manyfold/algorithms/qr"
 	"github.com/manyfold-go/manyfold/internal/fault"
 	"github.com/manyfold-go/manyfold/partition"
 )
@@ -37,6 +38,11 @@ type Options struct {
 	K          int
 	Method     Method
 	ValuesOnly bool // the result need not have vectors
+	// Emit, if set, may be given the rows of the left vectors of the matrix as loaded, and the
+	// result then lacks them. That lets them be larger than memory.
+	Emit qr.Emit
+
+	oneBasis bool // there is no room for the long basis that bidiagonalization needs
 }
 
 // Result is A ≈ U·diag(Values)·Vᵀ, largest value first. The error is the largest of the
@@ -48,28 +54,32 @@ type Result struct {
 }
 
 // Compute decomposes a matrix. It is fastest on one loaded with partition.AsTall, and answers for the source as stored.
+// The sign rule of partition.Tall.Signs applies to the right vectors of the matrix as loaded.
 func Compute(ctx context.Context, a *partition.Matrix, o Options) (result Result, err error) {
 	rows, cols := a.Dims()
 	o.K, o.Method = cmp.Or(o.K, min(rows, cols)), cmp.Or(o.Method, Auto)
 	if err := cmp.Or(o.Check(), o.Method.Check(), algorithms.CheckRank(o.K, min(rows, cols))); err != nil {
 		return result, err
 	}
+	long, k := float64(a.Range().Owned()), float64(o.K)
+	crowded, err := a.Range().Any(ctx, !a.Range().Threads.Fits(1.3*long*(k+16)))
+	if err == nil {
+		o.oneBasis, err = a.Range().Any(ctx, !a.Range().Threads.Fits(long*(6*k+300)))
+	}
 	// A Krylov method needs about 4·K+50 products of 4·entries operations; TSQR needs about 7·rows·cols².
-	direct := o.Method == TSQR || o.Method == Auto && 7*float64(rows)*float64(cols)*float64(cols) < 4*float64(a.Entries)*float64(4*o.K+50)
-	if !direct {
-		result, err = Truncated(ctx, a, o)
+	cheaper := 7*float64(rows)*float64(cols)*float64(cols) < 4*float64(a.Entries)*(4*k+50)
+	mayStream := !a.Sparse && (o.Emit != nil || o.ValuesOnly)
+	direct := o.Method == TSQR || o.Method == Auto && cheaper || crowded && mayStream
+	if o.oneBasis = o.oneBasis && mayStream; !direct && err == nil {
+		if result, err = Truncated(ctx, a, o); err == nil && !o.ValuesOnly {
+			err = result.fixSigns(ctx)
+		}
 	}
-	if direct || errors.Is(err, lanczos.ErrTooSmall) {
+	if direct && err == nil || errors.Is(err, lanczos.ErrTooSmall) {
 		result, err = viaQR(ctx, a, o)
-	}
-	if err != nil {
-		return result, err
 	}
 	if a.Transposed {
 		result.U, result.V = result.V, result.U
-	}
-	if !o.ValuesOnly {
-		err = result.FixSigns(ctx)
 	}
 	return result, cmp.Or(err, a.Restore(result.Values), a.Restore(result.Residuals))
 }
@@ -82,11 +92,14 @@ func Truncated(ctx context.Context, a partition.Operator, o Options) (Result, er
 			return result, err
 		}
 	}
+	if o.oneBasis {
+		return Result{}, lanczos.ErrTooSmall
+	}
 	return bidiagonalize(ctx, a, o)
 }
 
-// FixSigns applies the sign rule of partition.Tall.Signs to V, and flips U with it.
-func (r Result) FixSigns(ctx context.Context) error {
+// fixSigns applies the sign rule of partition.Tall.Signs to V, and flips U with it.
+func (r Result) fixSigns(ctx context.Context) error {
 	signs, err := r.V.Signs(ctx)
 	r.U.ScaleColumns(signs)
 	r.V.ScaleColumns(signs)

@@ -38,6 +38,7 @@ func newJobCommand(findings findings, cmd *cobra.Command) *jobCommand {
 	if cmd.Args == nil {
 		cmd.GroupID, cmd.Args = jobGroup, oneInput
 		addReadFlags(cmd, &c.options.Options)
+		choose(cmd, (*string)(&c.options.Missing), "missing", "drop the rows that have missing cells, or fill those with the column's mean", source.Refuse, source.Drop, source.Mean)
 	}
 	f := cmd.Flags()
 	f.StringVarP(&c.job.Out, "out", "o", "", "the result `folder` (default: <input name>."+cmd.Name()+")")
@@ -54,13 +55,9 @@ func newJobCommand(findings findings, cmd *cobra.Command) *jobCommand {
 	return c
 }
 
-func addReadFlags(cmd *cobra.Command, o *source.Options) {
-	choose(cmd, (*string)(&o.IndexBase), "index-base", "what a tensor's indices count from (default: 1 unless one is 0)", "", "0", "1")
-}
-
 func oneInput(_ *cobra.Command, args []string) error {
 	if len(args) != 1 || args[0] == "" {
-		return fmt.Errorf("expected one input, and got %q", args)
+		return fmt.Errorf("expected one input, and got %q; quote a glob, so that the shell leaves it whole", args[:min(3, len(args))])
 	}
 	return nil
 }
@@ -86,8 +83,8 @@ func (c *jobCommand) run(ctx context.Context, input string) error {
 	}
 	status := newStatus(os.Stderr, c.quiet)
 	j := c.job
-	j.Spec = job.Spec{Command: c.Name(), Input: input, Options: c.options, Compression: compressions[c.compress]}
-	j.Out, j.CSV = cmp.Or(j.Out, source.Stem(cmp.Or(input, "cluster"))+"."+c.Name()), c.saveAs == "csv"
+	j.Spec = job.Spec{Command: c.Name(), Input: input, Options: c.options, Compression: compressions[c.compress], CSV: c.saveAs == "csv"}
+	j.Out = cmp.Or(j.Out, source.Stem(cmp.Or(input, "cluster"))+"."+c.Name())
 	j.Progress, j.Notice = status.progress, status.notice
 	return c.place.run(ctx, j.Out, status.notice, func(cluster coordinator.Cluster) error {
 		result, err := coordinator.Run(ctx, cluster, j)

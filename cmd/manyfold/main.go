@@ -48,7 +48,7 @@ func exitCode(err error) int {
 func main() {
 	root, running := newRoot(), false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := cmd.ValidateRequiredFlags()
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		running = err == nil
 		return err
 	}
@@ -74,8 +74,8 @@ func newRoot() *cobra.Command {
   manyfold svd gen:lowrank:100000x500,rank=10 -k 10 --workers 4`,
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddGroup(&cobra.Group{ID: jobGroup, Title: "Factorizations:"}, &cobra.Group{ID: clusterGroup, Title: "Clusters:"})
-	root.AddCommand(qrCommand(), svdCommand(), eigCommand(), cpCommand(), workerCommand(), membersCommand(), allReduceCommand(), childCommand(), &cobra.Command{
+	root.AddGroup(&cobra.Group{ID: jobGroup, Title: "Factorizations:"}, &cobra.Group{ID: dataGroup, Title: "Data:"}, &cobra.Group{ID: clusterGroup, Title: "Clusters:"})
+	root.AddCommand(qrCommand(), svdCommand(), eigCommand(), cpCommand(), infoCommand(), genCommand(), workerCommand(), membersCommand(), allReduceCommand(), childCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version and the kernels in use", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
 			fmt.Printf("manyfold %s, %s kernels\n", version.String(), kernel.Name())

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/manyfold-go/manyfold/algorithms"
+	"github.com/manyfold-go/manyfold/internal/inspect"
 	"github.com/manyfold-go/manyfold/internal/job"
 	"github.com/manyfold-go/manyfold/internal/store"
 )
@@ -83,7 +84,7 @@ func notConverged(r job.Result, out string) string {
 	return fmt.Sprintf("not converged: the error is %.2g after %s; %s. The results so far are in %s", r.Error, english.Plural(r.Iterations, "iteration", ""), advice, out)
 }
 
-func printJSON[T job.Result | []member](value T) error {
+func printJSON[T job.Result | inspect.Report | []member](value T) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)

@@ -3,9 +3,12 @@ package dense
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 
+	"github.com/manyfold-go/manyfold/internal/file"
 	"github.com/manyfold-go/manyfold/internal/kernel"
+	"github.com/manyfold-go/manyfold/internal/team"
 )
 
 // Kind is an element type.
@@ -55,33 +58,75 @@ func (k Kind) Size() int { return kinds[k].size }
 func (k Kind) Epsilon() float64 { return kinds[k].epsilon }
 
 // Array is a flat run of numbers that is converted to float64 only as it is used.
+// They lie in Bytes or, if the array is streamed, in a file.
 type Array struct {
 	Kind      Kind
 	BigEndian bool
 	Exponent  int // values are read multiplied by 2^Exponent
 	Bytes     []byte
+
+	file           *file.File
+	offset, length int // in bytes
 }
 
 // Float64s wraps a slice without copying it.
 func Float64s(data []float64) Array { return Array{Bytes: kernel.Bytes(data)} }
 
+// Over returns a streamed array of a's type. A failure to read it is a panic that CatchReadError turns back into an error.
+func (a Array) Over(f *file.File, offset, count int) Array {
+	a.Bytes, a.file, a.offset, a.length = nil, f, offset, count*a.Kind.Size()
+	return a
+}
+
+// ReadError is the panic of a streamed array. Like a fault in a mapped file, it arises far below any code that could handle it.
+type ReadError struct{ Err error }
+
+func (e ReadError) Error() string { return e.Err.Error() }
+
+// CatchReadError, when deferred, stores the error of a streamed array.
+func CatchReadError(err *error) {
+	if crash := team.Recovered(recover()); crash != nil {
+		read, ok := errors.AsType[ReadError](crash)
+		if !ok {
+			panic(crash)
+		}
+		*err = read.Err
+	}
+}
+
+// Streamed reports whether each use reads a file.
+func (a Array) Streamed() bool { return a.file != nil }
+
 // Len returns the number of elements.
-func (a Array) Len() int { return len(a.Bytes) / a.Kind.Size() }
+func (a Array) Len() int { return (len(a.Bytes) + a.length) / a.Kind.Size() }
 
 // Slice returns elements [lo, hi).
 func (a Array) Slice(lo, hi int) Array {
+	if a.Streamed() {
+		return a.Over(a.file, a.offset+lo*a.Kind.Size(), hi-lo)
+	}
 	a.Bytes = a.Bytes[lo*a.Kind.Size() : hi*a.Kind.Size()]
 	return a
 }
 
 // Like returns a new array of n zeros in a's type.
 func (a Array) Like(n int) Array {
-	a.Bytes = kernel.Alloc[byte](n * a.Kind.Size())
-	return a
+	return Array{Kind: a.Kind, BigEndian: a.BigEndian, Exponent: a.Exponent, Bytes: kernel.Alloc[byte](n * a.Kind.Size())}
+}
+
+// CopyBytes copies all elements as they are stored.
+func (a Array) CopyBytes(to []byte) {
+	if !a.Streamed() {
+		copy(to, a.Bytes)
+	} else if err := a.file.Fill(to[:a.length], a.offset); err != nil {
+		panic(ReadError{err})
+	}
 }
 
 // Native reports whether the bytes can be used as float64 without conversion.
-func (a Array) Native() bool { return a.Kind == Float64 && !a.BigEndian && a.Exponent == 0 }
+func (a Array) Native() bool {
+	return a.Kind == Float64 && !a.BigEndian && a.Exponent == 0 && !a.Streamed()
+}
 
 // At converts one element.
 func (a Array) At(i int) float64 {
@@ -102,9 +147,15 @@ func (a Array) Values(lo, hi int, buffer *[]float64) []float64 {
 
 // Read converts len(to) elements, starting with element from.
 func (a Array) Read(to []float64, from int) {
-	bytes := a.Slice(from, from+len(to)).Bytes
+	a = a.Slice(from, from+len(to))
+	// Bytes that need staging go at the end of to, where a forward conversion never overtakes them.
+	bytes, staged := a.Bytes, kernel.Bytes(to)[len(to)*(8-a.Kind.Size()):]
+	if a.Streamed() {
+		a.CopyBytes(staged)
+		bytes = staged
+	}
 	if a.BigEndian {
-		bytes = swapped(kernel.Bytes(to), bytes, a.Kind.Size())
+		bytes = swapped(staged, bytes, a.Kind.Size())
 	}
 	kinds[a.Kind].read(to, bytes)
 	if a.Exponent != 0 {
@@ -112,9 +163,7 @@ func (a Array) Read(to []float64, from int) {
 	}
 }
 
-// swapped puts the little-endian form at the end of room, from where a forward conversion never overtakes it.
-func swapped(room, bytes []byte, size int) []byte {
-	out := room[len(room)-len(bytes):]
+func swapped(out, bytes []byte, size int) []byte {
 	big, little := binary.BigEndian, binary.LittleEndian
 	for i := 0; i < len(bytes); i += size {
 		switch size {

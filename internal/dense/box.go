@@ -45,6 +45,13 @@ func Cells(shape []int) int {
 	return cells
 }
 
+// Reversed returns a list with one item for each mode in the opposite order.
+func Reversed[T int | []uint32](modes []T) []T {
+	modes = slices.Clone(modes)
+	slices.Reverse(modes)
+	return modes
+}
+
 // Span returns the shape of the part from corner lo up to corner hi, and the range of elements that it lies in.
 func (b Box) Span(lo, hi []int) (shape []int, first, end int) {
 	shape, end = make([]int, len(lo)), 1
@@ -98,10 +105,19 @@ func (b Box) Compact(t *team.Team) Box {
 	t.Chunks(count, PanelRows(length), func(_, lo, hi int) {
 		for run := lo; run < hi; run++ {
 			from := start(run)
-			copy(out.Array.Slice(run*length, (run+1)*length).Bytes, b.Array.Slice(from, from+length).Bytes)
+			b.Array.Slice(from, from+length).CopyBytes(out.Array.Slice(run*length, (run+1)*length).Bytes)
 		}
 	})
 	return out
+}
+
+// Box views a matrix as a box of two modes.
+func (s Stored) Box() Box {
+	b := Box{Shape: []int{s.Rows, s.Cols}, Strides: []int{s.Stride, 1}, ColumnMajor: s.ColumnMajor, Array: s.View(0, s.Rows, 0, s.Cols).Array}
+	if s.ColumnMajor {
+		b.Strides = Reversed(b.Strides)
+	}
+	return b
 }
 
 // Matrix views a box of two modes.

@@ -19,16 +19,26 @@ func (t *Threads) Need(what string, cells float64) error {
 	if cells > largeCells && heapInUse() > 8*largeCells {
 		runtime.GC()
 	}
-	fits := func() bool { return t.Memory == 0 || heapInUse()+8*cells <= float64(t.Memory) }
-	if !fits() {
-		debug.FreeOSMemory()
-	}
-	if fits() {
+	if t.Fits(cells) {
 		return nil
 	}
 	return fault.Memoryf("not enough memory for %s: a worker needs about %s and its limit is %s; use more machines, or raise --memory if there is more",
-		what, humanize.SIWithDigits(heapInUse()+8*cells, 1, "B"), humanize.SIWithDigits(float64(t.Memory), 1, "B"))
+		what, humanize.SIWithDigits(t.inUse()+8*cells, 1, "B"), humanize.SIWithDigits(float64(t.Memory), 1, "B"))
 }
+
+// Fits reports whether there is room for that many more float64 cells.
+func (t *Threads) Fits(cells float64) bool {
+	fits := func() bool { return t.Memory == 0 || t.inUse()+8*cells <= float64(t.Memory) }
+	if !fits() {
+		debug.FreeOSMemory()
+	}
+	return fits()
+}
+
+// MustStream reports whether an input of that size would leave too little memory for the work on it.
+func (t *Threads) MustStream(bytes int) bool { return t.Memory > 0 && t.Mapped+bytes > t.Memory/2 }
+
+func (t *Threads) inUse() float64 { return heapInUse() + float64(t.Mapped) }
 
 func heapInUse() float64 {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}

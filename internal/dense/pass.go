@@ -40,6 +40,9 @@ func (t *Threads) Stream(a Stored, p Pass) {
 }
 
 func tileShape(a Stored) (height, width int) {
+	if a.ColumnMajor && a.Array.Streamed() { // every column of a tile is a read of its own
+		return min(max(4, (1<<21)/max(1, a.Cols)/tileRows), 200) * tileRows, min(max(1, a.Cols), 1<<14)
+	}
 	if a.Cols*tileRows > 2*tileCells {
 		return 4 * tileRows, 512
 	}
@@ -62,7 +65,7 @@ func (p Pass) over(a Stored, lo, hi, height, width int, scratch *Scratch) {
 		}
 		// Each product fetches its share of the next panel, so memory and arithmetic overlap.
 		var early, late kernel.Matrix
-		if width >= a.Cols {
+		if width >= a.Cols && !a.Array.Streamed() {
 			early, late = nextPanel(a, end, min(end+height, a.Rows), forward, backward)
 		}
 		for j := 0; forward && (j < a.Cols || j == 0); j += width {

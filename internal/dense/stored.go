@@ -31,7 +31,7 @@ func (s Stored) View(r0, r1, c0, c1 int) Stored {
 		r0, r1, c0, c1 = c0, c1, r0, r1
 	}
 	if r0 == r1 || c0 == c1 {
-		s.Array.Bytes = nil
+		s.Array = s.Array.Slice(0, 0)
 	} else {
 		s.Array = s.Array.Slice(r0*s.Stride+c0, (r1-1)*s.Stride+c1)
 	}
@@ -47,7 +47,13 @@ func (s Stored) Matrix(buffer *[]float64) kernel.Matrix {
 		return s.memory()
 	}
 	m := kernel.Reuse(buffer, s.Rows, s.Cols)
-	s.CopyTo(m, nil)
+	if s.Stride == s.Cols || m.Empty() {
+		s.Array.Read(m.Data, 0)
+		return m
+	}
+	for i := range s.Rows {
+		s.Array.Read(m.Row(i), i*s.Stride)
+	}
 	return m
 }
 
@@ -60,17 +66,10 @@ func (s Stored) memory() kernel.Matrix {
 	return kernel.Matrix{Rows: s.Rows, Cols: s.Cols * size / 8, RowStride: s.Stride * size / 8, ColStride: 1, Data: kernel.Cast[float64](s.Array.Bytes)}
 }
 
-// CopyTo converts the values into the row-major m. The buffer serves column-major data only.
+// CopyTo converts the values into the row-major m, through the buffer if need be.
 func (s Stored) CopyTo(m kernel.Matrix, buffer *[]float64) {
-	switch {
-	case m.Empty():
-	case s.ColumnMajor, s.Array.Native():
-		m.CopyFrom(s.Matrix(buffer))
-	case s.Stride == s.Cols && m.Contiguous():
-		s.Array.Read(m.Data[:s.Rows*s.Cols], 0)
-	default:
-		for i := range s.Rows {
-			s.Array.Read(m.Row(i), i*s.Stride)
-		}
+	for lo, height := 0, max(512, PanelRows(s.Cols)); lo < s.Rows; lo += height {
+		hi := min(lo+height, s.Rows)
+		m.RowRange(lo, hi).CopyFrom(s.View(lo, hi, 0, s.Cols).Matrix(buffer))
 	}
 }

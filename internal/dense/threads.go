@@ -1,11 +1,6 @@
 package dense
 
 import (
-	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/manyfold-go/manyfold/internal/kernel"
 	"github.com/manyfold-go/manyfold/internal/team"
 )
@@ -15,6 +10,7 @@ type Threads struct {
 	*team.Team
 	Scratch []Scratch
 	Memory  int // the bytes that a job may use, or 0 for no limit
+	Mapped  int // the bytes of input that count against it without being on the heap
 	partial []kernel.Matrix
 }
 
@@ -76,49 +72,9 @@ func (t *Threads) Update(y kernel.Matrix, u kernel.Update, ax, x kernel.Matrix) 
 	})
 }
 
-// Survey returns about the largest absolute value in s. If a value is NaN or
-// infinite it returns +Inf and the place of the first such value in memory.
-func (t *Threads) Survey(s Stored) (largest float64, row, col int) {
-	if s.ColumnMajor {
-		largest, col, row = t.Survey(s.T())
-		return largest, row, col
-	}
-	cells, run := s.Rows*s.Cols, s.Cols
-	if s.Stride == s.Cols {
-		run = cells
-	}
-	peaks, firstBad := make([]float64, t.Size()), slices.Repeat([]int{cells}, t.Size())
-	t.Chunks(cells, 1<<18, func(thread, at, end int) {
-		peak := peaks[thread]
-		for at < end && firstBad[thread] == cells {
-			n, from := min(end-at, run-at%run, 4096), at/run*s.Stride+at%run
-			values := s.Array.Values(from, from+n, &t.Scratch[thread].Tile)
-			if peak = max(peak, kernel.Magnitude(values)); math.IsInf(peak, 1) {
-				firstBad[thread] = at + slices.IndexFunc(values, func(v float64) bool { return math.IsNaN(v - v) })
-			}
-			at += n
-		}
-		peaks[thread] = peak
+// Convert copies a stored matrix into the row-major dst.
+func (t *Threads) Convert(dst kernel.Matrix, src Stored) {
+	t.Chunks(src.Rows, max(512, PanelRows(src.Cols)), func(thread, lo, hi int) {
+		src.View(lo, hi, 0, src.Cols).CopyTo(dst.RowRange(lo, hi), &t.Scratch[thread].Tile)
 	})
-	bad := slices.Min(firstBad)
-	return slices.Max(peaks), bad / max(1, s.Cols), bad % max(1, s.Cols)
-}
-
-// SumOfSquares returns the squared Euclidean norm of a.
-func (t *Threads) SumOfSquares(a Array) float64 {
-	const width, run = 4 * kernel.Line, 8192
-	sums, parts := kernel.NewMatrix(1, width), t.Parts(a.Len())
-	t.Sum(sums, parts, func(thread int, total kernel.Matrix) {
-		for at, end := a.Len()*thread/parts, a.Len()*(thread+1)/parts; at < end; at += run {
-			values := a.Values(at, min(at+run, end), &t.Scratch[thread].Tile)
-			var part [width]float64 // summing in two levels keeps the rounding error small
-			whole := kernel.Shape(values, len(values)/width, width)
-			kernel.HadamardAdd(kernel.Repeated(part[:], whole.Rows), whole, whole)
-			for _, v := range values[len(whole.Data):] {
-				part[0] += v * v
-			}
-			kernel.Combine(total.Data, 1, part[:], 1)
-		}
-	})
-	return floats.Sum(sums.Data)
 }

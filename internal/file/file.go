@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -20,6 +21,8 @@ type File struct {
 	io.ReaderAt
 	Name string
 	Size int
+	// Sequential says that going backwards is costly, as it is in compressed data.
+	Sequential bool
 
 	mapped []byte
 	whole  *os.File // set only where closing is this value's job
@@ -76,11 +79,41 @@ func (f *File) Mapped() bool { return f.mapped != nil }
 
 // Section returns n bytes from an offset as a file of their own.
 func (f *File) Section(name string, offset, n int) *File {
-	section := &File{ReaderAt: io.NewSectionReader(f, int64(offset), int64(n)), Name: name, Size: n}
+	section := &File{ReaderAt: io.NewSectionReader(f, int64(offset), int64(n)), Name: name, Size: n, Sequential: f.Sequential}
 	if f.Mapped() {
 		section.mapped = f.mapped[offset : offset+n]
 	}
 	return section
+}
+
+// Concat returns files one after another as one.
+func Concat(name string, files []*File) *File {
+	c := concatenation{files: files, starts: make([]int, len(files)+1)}
+	for i, f := range files {
+		c.starts[i+1] = c.starts[i] + f.Size
+	}
+	return &File{ReaderAt: c, Name: name, Size: c.starts[len(files)]}
+}
+
+type concatenation struct {
+	files  []*File
+	starts []int
+}
+
+func (c concatenation) ReadAt(bytes []byte, offset int64) (n int, err error) {
+	for n < len(bytes) {
+		after, _ := slices.BinarySearch(c.starts, int(offset)+n+1)
+		if after > len(c.files) {
+			return n, io.EOF
+		}
+		f, from := c.files[after-1], int(offset)+n-c.starts[after-1]
+		count := min(len(bytes)-n, f.Size-from)
+		if err := f.Fill(bytes[n:n+count], from); err != nil {
+			return n, err
+		}
+		n += count
+	}
+	return n, nil
 }
 
 // Reader reads the file from an offset to its end.

@@ -8,7 +8,6 @@ import (
 	"github.com/manyfold-go/manyfold/collectives"
 	"github.com/manyfold-go/manyfold/internal/dense"
 	"github.com/manyfold-go/manyfold/internal/fault"
-	"github.com/manyfold-go/manyfold/internal/sparse"
 )
 
 // Source is a Grid or a Reader. Every rank opens the same source and reads its own part.
@@ -21,6 +20,7 @@ type Source interface {
 type Grid interface {
 	Source
 	Shape() []int
+	Kind() dense.Kind
 	// ColumnMajor reports whether the first mode varies fastest.
 	ColumnMajor() bool
 	// Box reads from corner lo up to corner hi.
@@ -33,17 +33,25 @@ type Reader interface {
 	Read(ctx context.Context, s Share) (Part, error)
 }
 
-// Part is what one rank has read: either any of the entries or, if Rows is set, a run of rows.
-type Part struct {
-	Shape   []int
-	Entries sparse.COO
-	Full    bool // the entries stand for a dense array
-
-	Rows     *sparse.CSR
-	FirstRow int // the ranks' runs follow one another
-
-	Epsilon float64 // the relative rounding of the stored values, if coarser than float64's
+// OrderOf returns the number of a source's modes. One that can have more than two says so through a method.
+func OrderOf(source Source) int {
+	switch source := source.(type) {
+	case Grid:
+		return len(source.Shape())
+	case interface{ Order() int }:
+		return source.Order()
+	}
+	return 2
 }
+
+// Wants says what the caller needs of a table's cells.
+type Wants struct {
+	Gaps  bool // missing cells become NaN and are not errors
+	Names bool // of the rows
+}
+
+// WithGaps marks a source whose NaN cells are missing values to be kept, and not errors.
+type WithGaps struct{ Source }
 
 // Share is one rank's place among the ranks that read a source.
 type Share struct {
@@ -66,6 +74,34 @@ func (s Share) Cuts(n int) []int {
 func (s Share) Range(n int) (lo, hi int) {
 	cuts := s.Cuts(n)
 	return cuts[s.Comm.Rank()], cuts[s.Comm.Rank()+1]
+}
+
+// Prefix is a collective that returns the sum of the earlier ranks' counts, and that of all.
+func (s Share) Prefix(ctx context.Context, count int) (before, total int, err error) {
+	counts := make([]int, s.Comm.Size())
+	counts[s.Comm.Rank()] = count
+	err = collectives.AllReduce(ctx, s.Comm, counts, collectives.Sum)
+	for rank, count := range counts {
+		if total += count; rank < s.Comm.Rank() {
+			before = total
+		}
+	}
+	return before, total, err
+}
+
+// Any is a collective that reports whether a condition holds on some rank.
+func (s Share) Any(ctx context.Context, holds bool) (bool, error) {
+	vote := []uint8{0}
+	if holds {
+		vote[0] = 1
+	}
+	err := collectives.AllReduce(ctx, s.Comm, vote, collectives.Max)
+	return vote[0] == 1, err
+}
+
+// Alone returns the share of a rank that reads a source by itself.
+func (s Share) Alone() Share {
+	return Share{Comm: collectives.Self(), Threads: s.Threads, Capacity: []int{0, 1}}
 }
 
 // Agree is a collective that fails on every rank if it is given an error on any.

@@ -35,7 +35,7 @@ func runAllReduce(ctx context.Context, r *run) error {
 		}
 		sizes, r.result.Values = append(sizes, float64(bytes)), append(r.result.Values, seconds)
 	}
-	return r.finish(algorithms.Report{Method: "allreduce", Outcome: algorithms.Unchecked}, vector("bytes", sizes), vector("seconds", r.result.Values))
+	return r.finish(ctx, algorithms.Report{Method: "allreduce", Outcome: algorithms.Unchecked}, vector("bytes", sizes), vector("seconds", r.result.Values))
 }
 
 // timeAllReduce returns the median, over rounds, of the slowest rank's mean time.

@@ -2,9 +2,9 @@ package job
 
 import (
 	"math"
-	"sync"
 	"sync/atomic"
 
+	"github.com/manyfold-go/manyfold/algorithms/qr"
 	"github.com/manyfold-go/manyfold/internal/dense"
 	"github.com/manyfold-go/manyfold/internal/format/npy"
 	"github.com/manyfold-go/manyfold/internal/kernel"
@@ -19,14 +19,26 @@ type array struct {
 	block      kernel.Matrix
 	row, col   int
 	leaderOnly bool
+	integers   bool // the block's bits are those of int64
+	axes       [2]axis
+}
+
+// axis says which of the input's modes an array's rows or columns run along.
+type axis int
+
+const (
+	none axis = iota
+	inputRows
+	inputColumns
+)
+
+func (a array) along(rows, cols axis) array {
+	a.axes = [2]axis{rows, cols}
+	return a
 }
 
 func tall(name string, x partition.Tall) array {
 	return array{name: name, shape: []int{x.N, x.Cols}, block: x.Block, row: x.Lo}
-}
-
-func transposed(name string, x partition.Tall) array {
-	return array{name: name, shape: []int{x.Cols, x.N}, block: x.T(), col: x.Lo}
 }
 
 func leaders(name string, m kernel.Matrix) array {
@@ -37,8 +49,14 @@ func vector(name string, values []float64) array {
 	return array{name: name, shape: []int{len(values)}, block: kernel.Shape(values, len(values), 1), leaderOnly: true}
 }
 
-func (a array) file() string   { return a.name + ".npy" }
-func (a array) header() []byte { return npy.Encode("<f8", a.shape) }
+func (a array) file() string { return a.name + ".npy" }
+
+func (a array) header() []byte {
+	if a.integers {
+		return npy.Encode("<i8", a.shape)
+	}
+	return npy.Encode("<f8", a.shape)
+}
 
 func (a array) write(w store.Writer, g partition.Group) error {
 	if g.Leads() {
@@ -81,14 +99,16 @@ func (a array) writeTile(w store.Writer, start int, tile kernel.Matrix, row, col
 	return nil
 }
 
-// streamRows returns a function that writes rows of an array as they are made. Several threads may call it.
-func (r *run) streamRows(a array, rows partition.Space) func(row int, block partition.Block) error {
+// streamRows returns a function that writes an array's rows, or its columns, as they are made.
+func (r *run) streamRows(a array, rows partition.Space, asColumns bool) qr.Emit {
 	var written atomic.Int64
-	buffers, start := sync.Pool{New: func() any { return new([]float64) }}, len(a.header())
-	return func(row int, block partition.Block) error {
-		buffer := buffers.Get().(*[]float64)
-		defer buffers.Put(buffer)
+	start := len(a.header())
+	return func(thread, row int, block partition.Block) error {
 		r.Progress(Progress{Phase: Writing, Error: math.NaN(), Fraction: float64(written.Add(int64(block.Rows))) / float64(rows.Owned())})
+		buffer := &rows.Threads.Scratch[thread].Tile
+		if asColumns {
+			return a.writeTile(r.Output, start, block.T(), 0, row, buffer)
+		}
 		return a.writeTile(r.Output, start, block, row, 0, buffer)
 	}
 }

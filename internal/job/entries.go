@@ -1,8 +1,10 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/manyfold-go/manyfold/algorithms/cp"
 	"github.com/manyfold-go/manyfold/algorithms/lanczos"
@@ -24,8 +26,8 @@ func runQR(ctx context.Context, r *run) error {
 	var arrays []array
 	var emit qr.Emit
 	if !r.Options.ROnly {
-		q := array{name: "Q", shape: []int{rows, min(rows, cols)}}
-		arrays, emit = []array{q}, r.streamRows(q, a.Range())
+		q := array{name: "Q", shape: []int{rows, min(rows, cols)}}.along(inputRows, none)
+		arrays, emit = []array{q}, r.streamRows(q, a.Range(), false)
 	}
 	result, err := qr.Compute(ctx, a, emit)
 	if err != nil {
@@ -34,7 +36,7 @@ func runQR(ctx context.Context, r *run) error {
 	for i := range result.R.Rows {
 		r.result.Values = append(r.result.Values, result.R.At(i, i))
 	}
-	return r.finish(result.Report, append(arrays, leaders("R", result.R))...)
+	return r.finish(ctx, result.Report, append(arrays, leaders("R", result.R).along(none, inputColumns))...)
 }
 
 func runSVD(ctx context.Context, r *run) error {
@@ -43,15 +45,24 @@ func runSVD(ctx context.Context, r *run) error {
 		return err
 	}
 	o := r.Options
-	result, err := svd.Compute(ctx, a, svd.Options{Settings: r.settings(), K: o.Rank, Method: svd.Method(o.Method), ValuesOnly: o.ValuesOnly})
+	shape := r.result.Input.Shape
+	k := cmp.Or(o.Rank, slices.Min(shape))
+	u := array{name: "U", shape: []int{shape[0], k}}.along(inputRows, none)
+	vt := array{name: "Vt", shape: []int{k, shape[1]}}.along(none, inputColumns)
+	emit := r.streamRows(u, a.Range(), false)
+	if a.Transposed {
+		emit = r.streamRows(vt, a.Range(), true)
+	}
+	result, err := svd.Compute(ctx, a, svd.Options{Settings: r.settings(), K: k, Method: svd.Method(o.Method), ValuesOnly: o.ValuesOnly, Emit: emit})
 	if err != nil {
 		return err
 	}
 	r.result.Values, r.result.Residuals = result.Values, result.Residuals
 	if o.ValuesOnly {
-		return r.finish(result.Report, vector("S", result.Values))
+		return r.finish(ctx, result.Report, vector("S", result.Values))
 	}
-	return r.finish(result.Report, tall("U", result.U), vector("S", result.Values), transposed("Vt", result.V))
+	u.block, u.row, vt.block, vt.col = result.U.Block, result.U.Lo, result.V.T(), result.V.Lo // empty if streamed
+	return r.finish(ctx, result.Report, u, vector("S", result.Values), vt)
 }
 
 func runEig(ctx context.Context, r *run) error {
@@ -66,9 +77,9 @@ func runEig(ctx context.Context, r *run) error {
 	}
 	r.result.Values, r.result.Residuals = result.Values, result.Residuals
 	if o.ValuesOnly {
-		return r.finish(result.Report, vector("values", result.Values))
+		return r.finish(ctx, result.Report, vector("values", result.Values))
 	}
-	return r.finish(result.Report, vector("values", result.Values), tall("vectors", result.Vectors))
+	return r.finish(ctx, result.Report, vector("values", result.Values), tall("vectors", result.Vectors).along(inputRows, none))
 }
 
 func runCP(ctx context.Context, r *run) error {
@@ -83,7 +94,7 @@ func runCP(ctx context.Context, r *run) error {
 	r.result.Values, r.result.Fit = result.Weights, &result.Fit
 	arrays := []array{vector("weights", result.Weights)}
 	for mode, factor := range result.Factors {
-		arrays = append(arrays, tall(fmt.Sprint("factor_", mode), factor))
+		arrays = append(arrays, tall(fmt.Sprint("factor_", mode), factor).along(inputRows+axis(mode), none))
 	}
-	return r.finish(result.Report, arrays...)
+	return r.finish(ctx, result.Report, arrays...)
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/manyfold-go/manyfold/algorithms"
+	"github.com/manyfold-go/manyfold/internal/file"
 	"github.com/manyfold-go/manyfold/internal/kernel"
-	"github.com/manyfold-go/manyfold/internal/source"
 	"github.com/manyfold-go/manyfold/internal/store"
 	"github.com/manyfold-go/manyfold/partition"
 )
@@ -17,7 +17,7 @@ import (
 type Env struct {
 	Name     string
 	Group    partition.Group
-	Open     source.Opener
+	Inputs   []*file.File
 	Output   store.Writer
 	States   StateStore
 	Progress func(Progress)
@@ -28,7 +28,7 @@ type run struct {
 	Env
 	Spec
 	result      Result
-	entries int // of the input, on this rank
+	data        *partition.Data
 	checkpoints *checkpoints
 
 	seconds    Seconds
@@ -42,7 +42,7 @@ func Run(ctx context.Context, env Env, spec Spec) (Result, error) {
 	if !known {
 		return Result{}, fmt.Errorf("there is no command %q", spec.Command)
 	}
-	r := &run{Env: env, Spec: spec}
+	r := &run{Env: env, Spec: spec, data: &partition.Data{}}
 	r.enter(Loading)
 	var err error
 	if r.checkpoints, err = newCheckpoints(env.States, env.Group); err != nil {
@@ -58,7 +58,7 @@ func Run(ctx context.Context, env Env, spec Spec) (Result, error) {
 		r.result = Result{}
 	}
 	r.result.Ranks = []Rank{{
-		Name: env.Name, Threads: env.Group.Threads.Size(), Entries: r.entries, Kernels: kernel.Name(), Seconds: r.seconds,
+		Name: env.Name, Threads: env.Group.Threads.Size(), Entries: r.data.OwnEntries, Kernels: kernel.Name(), Seconds: r.seconds,
 		Traffic: Traffic{Messages: stats.Messages, Bytes: stats.Bytes, WireBytes: stats.WireBytes},
 	}}
 	return r.result, nil
@@ -90,42 +90,8 @@ func (r *run) settings() algorithms.Settings {
 	}}
 }
 
-func (r *run) loadMatrix(ctx context.Context, o partition.Orientation) (*partition.Matrix, error) {
-	input, err := source.Open(r.Input, r.Open, r.Options.Options)
-	if err != nil {
-		return nil, err
-	}
-	a, err := partition.LoadMatrix(ctx, r.Group, input, o)
-	if err != nil {
-		return nil, err
-	}
-	rows, cols := a.Dims()
-	if a.Transposed {
-		rows, cols = cols, rows
-	}
-	r.result.Input = Input{Name: r.Input, Shape: []int{rows, cols}, Sparse: a.Sparse, Entries: a.Entries}
-	r.entries = a.OwnEntries
-	r.enter(Computing)
-	return a, nil
-}
-
-func (r *run) loadTensor(ctx context.Context) (*partition.Tensor, error) {
-	input, err := source.Open(r.Input, r.Open, r.Options.Options)
-	if err != nil {
-		return nil, err
-	}
-	x, err := partition.LoadTensor(ctx, r.Group, input, r.Options.Rank)
-	if err != nil {
-		return nil, err
-	}
-	r.result.Input = Input{Name: r.Input, Shape: x.Shape, Sparse: x.Sparse, Entries: x.Entries}
-	r.entries = x.OwnEntries
-	r.enter(Computing)
-	return x, nil
-}
-
 // finish records how the method ended, and writes its arrays.
-func (r *run) finish(report algorithms.Report, arrays ...array) error {
+func (r *run) finish(ctx context.Context, report algorithms.Report, arrays ...array) error {
 	result := &r.result
 	result.Method, result.Stopped, result.Iterations, result.ResumedFrom = report.Method, report.Outcome, report.Iterations, report.ResumedFrom
 	if result.Error = report.Error; math.IsNaN(report.Error) {
@@ -136,11 +102,16 @@ func (r *run) finish(report algorithms.Report, arrays ...array) error {
 		result.Converged = new(report.Outcome == algorithms.Converged)
 	}
 	r.enter(Writing)
-	for _, a := range arrays {
+	dropped, labels, err := r.writeNames(ctx)
+	if err != nil {
+		return err
+	}
+	result.Labels = map[string][2]string{}
+	for _, a := range append(arrays, dropped...) {
 		if err := a.write(r.Output, r.Group); err != nil {
 			return err
 		}
-		result.Files = append(result.Files, a.file())
+		result.Files, result.Labels[a.file()] = append(result.Files, a.file()), [2]string{labels[a.axes[0]], labels[a.axes[1]]}
 	}
 	return nil
 }

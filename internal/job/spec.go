@@ -14,6 +14,7 @@ type Spec struct {
 	Input       string
 	Options     Options
 	Compression collectives.Compression
+	CSV         bool // the arrays will be saved as tables, with the input's names
 }
 
 // Options are all that decides a job's answer, apart from its input. A command ignores those that it has no flag for.
@@ -55,14 +56,21 @@ type Result struct {
 	Seconds     Seconds `json:"seconds"`
 	Traffic
 	Ranks []Rank `json:"ranks"`
+	// Labels says, for the coordinator alone, which lists of names label each file's rows and columns.
+	Labels map[string][2]string `json:"labels,omitempty"`
 }
 
 // Input describes the data as it was understood.
 type Input struct {
-	Name    string `json:"name"`
-	Shape   []int  `json:"shape"`
-	Sparse  bool   `json:"sparse"`
-	Entries int    `json:"entries"`
+	Name    string        `json:"name"`
+	Shape   []int         `json:"shape"`
+	Sparse  bool          `json:"sparse"`
+	Entries int           `json:"entries"`
+	Format  source.Format `json:"format"`
+	Type    string        `json:"type"`
+	Missing int           `json:"missing,omitempty"`
+	Columns []string      `json:"columns,omitempty"`
+	Notes   []string      `json:"notes,omitempty"`
 }
 
 // Seconds is the time in each phase. Communicating and checkpoints are parts of the others.
@@ -87,7 +95,7 @@ type Traffic struct {
 type Rank struct {
 	Name    string  `json:"name"`
 	Threads int     `json:"threads"`
-	Entries int `json:"entries"`
+	Entries int     `json:"entries"`
 	Kernels string  `json:"kernels"`
 	Seconds Seconds `json:"seconds"`
 	Traffic
@@ -121,4 +129,5 @@ type Progress struct {
 	Phase           string
 	Iteration       int
 	Error, Fraction float64
+	Notes           []string // about the input, once it has been read
 }

@@ -32,3 +32,12 @@ func Cast[To, From Number](s []From) []To {
 	}
 	return unsafe.Slice((*To)(unsafe.Pointer(&s[0])), n)
 }
+
+// Discard gives the huge pages within a slice back to the system at once. Their contents are lost.
+func Discard[T Number](s []T) {
+	bytes := Bytes(s)
+	if len(bytes) >= 2*hugePage {
+		skip := int(-uintptr(unsafe.Pointer(&bytes[0])) & (hugePage - 1))
+		adviseDiscard(bytes[skip : skip+(len(bytes)-skip)/hugePage*hugePage])
+	}
+}

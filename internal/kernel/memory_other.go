@@ -3,3 +3,4 @@
 package kernel
 
 func adviseHugePages([]byte) {}
+func adviseDiscard([]byte)   {}

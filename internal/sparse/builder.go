@@ -1,8 +1,16 @@
 package sparse
 
+import (
+	"github.com/manyfold-go/manyfold/internal/dense"
+	"github.com/manyfold-go/manyfold/internal/kernel"
+)
+
 // Builder collects entries whose number is not known in advance. Threads fill the rooms that it hands out side by side.
 type Builder struct {
-	slabs []*slab
+	threads *dense.Threads
+	name    string
+	order   int
+	slabs   []*slab
 }
 
 type slab struct {
@@ -12,23 +20,34 @@ type slab struct {
 	end     int
 }
 
+// NewBuilder returns a builder for the named input's entries, which have that many indices each.
+func NewBuilder(t *dense.Threads, name string, order int) *Builder {
+	return &Builder{threads: t, name: name, order: order}
+}
+
 // Reserve returns room for count entries, and a place to record how many were used.
 // About remaining such rooms, this one included, are still to come.
-func (b *Builder) Reserve(order, count int, remaining float64) (room COO, used *int) {
+func (b *Builder) Reserve(count int, remaining float64) (room COO, used *int, err error) {
 	if len(b.slabs) == 0 || b.last().end+count > b.last().entries.Len() {
 		// Memory that is never touched costs nothing, while a second slab costs a copy.
-		size := count + int(min(1.25*(remaining-1)*float64(count), 1<<28))
-		b.slabs = append(b.slabs, &slab{entries: NewCOO(make([]int, order), size)})
+		size := count + int(min(1.15*max(0, remaining-1)*float64(count), 1<<40))
+		for size > 2*count && !b.threads.Fits(Footprint(b.order, size)) {
+			size /= 2 // the estimate may be far too high
+		}
+		if !b.threads.Fits(Footprint(b.order, size)) {
+			return room, nil, b.threads.Need(b.name, Footprint(b.order, count)*max(2, remaining))
+		}
+		b.slabs = append(b.slabs, &slab{entries: NewCOO(make([]int, b.order), size)})
 	}
 	s, used := b.last(), new(int)
 	s.starts, s.used, s.end = append(s.starts, s.end), append(s.used, used), s.end+count
-	return s.entries.Slice(s.end-count, s.end), used
+	return s.entries.Slice(s.end-count, s.end), used, nil
 }
 
 func (b *Builder) last() *slab { return b.slabs[len(b.slabs)-1] }
 
 // Finish returns all entries in the order of their rooms.
-func (b *Builder) Finish(order int) COO {
+func (b *Builder) Finish() (COO, error) {
 	var parts []COO
 	for _, s := range b.slabs {
 		counts := make([]int, len(s.used))
@@ -37,37 +56,57 @@ func (b *Builder) Finish(order int) COO {
 		}
 		parts = append(parts, s.entries.Close(append(s.starts, 0), counts))
 	}
-	return Concat(make([]int, order), parts...)
+	b.slabs = nil
+	return Concat(b.threads, make([]int, b.order), parts...)
 }
 
-// Concat joins lists of entries under a new shape. A single list is not copied.
-func Concat(shape []int, parts ...COO) COO {
+// Concat joins lists of entries under a new shape, and takes over their memory.
+func Concat(t *dense.Threads, shape []int, parts ...COO) (COO, error) {
 	if len(parts) == 1 {
 		parts[0].Shape = shape
-		return parts[0]
+		return parts[0], nil
 	}
 	count := 0
 	for _, part := range parts {
 		count += part.Len()
 	}
+	if err := t.Need("the entries", Footprint(len(shape), count)); err != nil {
+		return COO{}, err
+	}
 	all, at := NewCOO(shape, count), 0
 	for _, part := range parts {
 		for mode, index := range part.Index {
-			copy(all.Index[mode][at:], index)
+			move(all.Index[mode][at:], index)
 		}
-		at += copy(all.Values[at:], part.Values)
+		move(all.Values[at:], part.Values)
+		at += part.Len()
 	}
-	return all
+	return all, nil
 }
 
-// Mirrored returns a matrix's entries together with their transposes times factor. The diagonal is not repeated.
-func (c COO) Mirrored(factor float64) COO {
-	all, count := Concat(c.Shape, c.T(), c), 0
-	for e, value := range c.Values {
-		if row, col := c.Index[0][e], c.Index[1][e]; row != col {
+// move is copy that gives up the source piece by piece, so that the data is never in memory twice.
+func move[T kernel.Number](to, from []T) {
+	for at, piece := 0, 1<<21; at < len(from); at += piece {
+		source := from[at:min(at+piece, len(from))]
+		copy(to[at:], source)
+		kernel.Discard(source)
+	}
+}
+
+// Mirrored returns a matrix's entries together with their transposes times factor, and takes over c's memory. The diagonal is not repeated.
+func (c COO) Mirrored(t *dense.Threads, factor float64) (COO, error) {
+	if err := t.Need("the entries", Footprint(2, 2*c.Len())); err != nil {
+		return c, err
+	}
+	all, count := NewCOO(c.Shape, 2*c.Len()), c.Len()
+	move(all.Index[0], c.Index[0])
+	move(all.Index[1], c.Index[1])
+	move(all.Values, c.Values)
+	for e, value := range all.Values[:count] {
+		if row, col := all.Index[0][e], all.Index[1][e]; row != col {
 			all.Index[0][count], all.Index[1][count], all.Values[count] = col, row, factor*value
 			count++
 		}
 	}
-	return all.Close([]int{0, c.Len(), 0}, []int{count, c.Len()})
+	return all.Slice(0, count), nil
 }

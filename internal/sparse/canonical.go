@@ -39,6 +39,21 @@ func (c COO) tile(t *team.Team, shifts []uint) (COO, tiling) {
 	return c.Close(grid.starts, counts), grid
 }
 
+// Sorted orders the entries by their coordinates and sums repeated ones. It takes over c's memory.
+func (c COO) Sorted(t *team.Team) COO {
+	c, _ = c.tile(t, c.bands())
+	return c
+}
+
+// bands returns the shifts that cut the first mode alone, into pieces that sort within the cache.
+func (c COO) bands() []uint {
+	shifts := slices.Repeat([]uint{32}, len(c.Shape))
+	for shifts[0] = 0; slabCount(c.Shape[0], shifts[0]) > max(1, min(c.Len()>>12, 2048)); {
+		shifts[0]++
+	}
+	return shifts
+}
+
 func slabCount(side int, shift uint) int { return max(side-1, 0)>>shift + 1 }
 
 // increasing reports whether entries [lo, hi) are in order and distinct. It does not branch on the data.
@@ -72,6 +87,9 @@ func (c COO) compare(e, f int) int {
 
 // sumRepeats merges neighbours with equal coordinates and returns how many entries remain.
 func (c COO) sumRepeats() int {
+	if c.increasing(0, c.Len()) {
+		return c.Len()
+	}
 	last := 0
 	for e := 1; e < c.Len(); e++ {
 		if c.compare(last, e) == 0 {

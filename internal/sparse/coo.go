@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/manyfold-go/manyfold/internal/dense"
 	"github.com/manyfold-go/manyfold/internal/kernel"
 	"github.com/manyfold-go/manyfold/internal/team"
 )
@@ -43,9 +44,23 @@ func (c COO) Slice(lo, hi int) COO {
 	return part
 }
 
-// T returns a matrix's entries with rows and columns swapped.
+// T returns the entries with the order of the modes reversed.
 func (c COO) T() COO {
-	return COO{Shape: []int{c.Shape[1], c.Shape[0]}, Index: [][]uint32{c.Index[1], c.Index[0]}, Values: c.Values}
+	return COO{Shape: dense.Reversed(c.Shape), Index: dense.Reversed(c.Index), Values: c.Values}
+}
+
+// Dense adds the entries into a row-major box.
+func (c COO) Dense() dense.Box {
+	cells := kernel.Alloc[float64](dense.Cells(c.Shape))
+	box := dense.NewBox(c.Shape, false, dense.Float64s(cells))
+	for e, value := range c.Values {
+		at := 0
+		for mode, index := range c.Index {
+			at += int(index[e]) * box.Strides[mode]
+		}
+		cells[at] += value
+	}
+	return box
 }
 
 // Close removes the gaps from runs of entries: run i begins at starts[i] and has only counts[i] entries.
@@ -87,20 +102,16 @@ type Cells []struct {
 func (cells Cells) number(c COO, lo int, keys []uint32) {
 	clear(keys)
 	for mode, cell := range cells {
-		if len(cell.Table) > 1 {
+		if table, shift := cell.Table, cell.Shift&63; len(table) > 1 || table[0] > 0 {
 			for e, i := range c.Index[mode][lo:][:len(keys)] {
-				keys[e] += cell.Table[i>>(cell.Shift&63)]
-			}
-		} else if cell.Table[0] > 0 {
-			for e := range keys {
-				keys[e] += cell.Table[0]
+				keys[e] += table[uint64(i)>>shift]
 			}
 		}
 	}
 }
 
 // Bucket is a stable counting sort. Bucket b is entries [starts[b], starts[b+1]) of the result,
-// which is c itself if that is already in order.
+// which takes over c's memory.
 func (c COO) Bucket(t *team.Team, buckets int, cells Cells) (sorted COO, starts []int) {
 	const batch = 2048
 	parts := t.Parts(c.Len())
@@ -130,23 +141,33 @@ func (c COO) Bucket(t *team.Team, buckets int, cells Cells) (sorted COO, starts 
 	if !slices.Contains(ordered, false) {
 		return c, starts
 	}
+	// The values go first and alone, so that only one array is ever in memory twice.
+	pass := func(place func(lo int, to []int)) {
+		t.Split(parts, c.Len(), func(thread, lo, hi int) {
+			var keys [batch]uint32
+			var targets [batch]int
+			for next := slices.Clone(places[thread]); lo < hi; lo += batch {
+				to := targets[:min(batch, hi-lo)]
+				cells.number(c, lo, keys[:len(to)])
+				for e, key := range keys[:len(to)] {
+					to[e] = next[key]
+					next[key]++
+				}
+				place(lo, to)
+			}
+		})
+	}
 	sorted = NewCOO(c.Shape, c.Len())
-	t.Split(parts, c.Len(), func(thread, lo, hi int) {
-		var keys [batch]uint32
-		var targets [batch]int
-		for next := places[thread]; lo < hi; lo += batch {
-			to := targets[:min(batch, hi-lo)]
-			cells.number(c, lo, keys[:len(to)])
-			for e, key := range keys[:len(to)] {
-				to[e] = next[key]
-				next[key]++
-			}
-			scatter(sorted.Values, c.Values[lo:], to)
-			for mode, index := range c.Index {
-				scatter(sorted.Index[mode], index[lo:], to)
-			}
+	pass(func(lo int, to []int) { scatter(sorted.Values, c.Values[lo:], to) })
+	kernel.Discard(c.Values)
+	pass(func(lo int, to []int) {
+		for mode, index := range c.Index {
+			scatter(sorted.Index[mode], index[lo:], to)
 		}
 	})
+	for _, index := range c.Index {
+		kernel.Discard(index)
+	}
 	return sorted, starts
 }
 

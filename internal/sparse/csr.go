@@ -46,11 +46,8 @@ func (a CSR) RowOf(entry int) int {
 
 // CSR compresses a matrix's entries, and may reuse their memory.
 func (c COO) CSR(t *team.Team) CSR {
-	shift := uint(0)
-	for shift < 32 && slabCount(c.Shape[0], shift) > max(1, min(c.Len()>>12, 2048)) {
-		shift++
-	}
-	c, grid := c.tile(t, []uint{shift, 32})
+	c, grid := c.tile(t, c.bands())
+	shift := grid.shifts[0]
 	a := CSR{Cols: c.Shape[1], Starts: kernel.Alloc[int](c.Shape[0] + 1), Index: c.Index[1], Values: dense.Float64s(c.Values)}
 	t.Chunks(grid.slabs[0], 1, func(_, slab, _ int) {
 		e, end := grid.starts[slab], grid.starts[slab+1]
@@ -61,6 +58,7 @@ func (c COO) CSR(t *team.Team) CSR {
 			a.Starts[row+1] = e
 		}
 	})
+	kernel.Discard(c.Index[0])
 	return a
 }
 

@@ -1064,6 +1064,7 @@ type Progress struct {
 	Iteration     int64                  `protobuf:"varint,2,opt,name=iteration,proto3" json:"iteration,omitempty"`
 	Error         float64                `protobuf:"fixed64,3,opt,name=error,proto3" json:"error,omitempty"`
 	Fraction      float64                `protobuf:"fixed64,4,opt,name=fraction,proto3" json:"fraction,omitempty"` // of the phase, or NaN
+	Notes         []string               `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1124,6 +1125,13 @@ func (x *Progress) GetFraction() float64 {
 		return x.Fraction
 	}
 	return 0
+}
+
+func (x *Progress) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
 }
 
 type Read struct {
@@ -1499,12 +1507,13 @@ const file_wire_proto_rawDesc = "" +
 	"\x05saved\x18\a \x01(\v2\x0f.manyfold.SavedH\x00R\x05saved\x12$\n" +
 	"\x04done\x18\b \x01(\v2\x0e.manyfold.DoneH\x00R\x04done\x12-\n" +
 	"\afailure\x18\t \x01(\v2\x11.manyfold.FailureH\x00R\afailureB\x06\n" +
-	"\x04kind\"p\n" +
+	"\x04kind\"\x86\x01\n" +
 	"\bProgress\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\tR\x05phase\x12\x1c\n" +
 	"\titeration\x18\x02 \x01(\x03R\titeration\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\x01R\x05error\x12\x1a\n" +
-	"\bfraction\x18\x04 \x01(\x01R\bfraction\"p\n" +
+	"\bfraction\x18\x04 \x01(\x01R\bfraction\x12\x14\n" +
+	"\x05notes\x18\x05 \x03(\tR\x05notes\"p\n" +
 	"\x04Read\x12(\n" +
 	"\x06folder\x18\x01 \x01(\x0e2\x10.manyfold.FolderR\x06folder\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +

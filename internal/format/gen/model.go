@@ -18,6 +18,7 @@ func openModel(s spec) (format.Source, error) {
 }
 
 func (m model) Shape() []int      { return m.shape }
+func (m model) Kind() dense.Kind  { return dense.Float64 }
 func (m model) ColumnMajor() bool { return false }
 
 func (m model) Box(t *dense.Threads, lo, hi []int) (dense.Box, error) {

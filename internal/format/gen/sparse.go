@@ -15,6 +15,8 @@ type events struct{ spec }
 
 func openEvents(s spec) (format.Source, error) { return events{s}, nil }
 
+func (g events) Order() int { return len(g.shape) }
+
 func (g events) Read(_ context.Context, s format.Share) (format.Part, error) {
 	lo, hi := s.Range(int(g.settings["entries"]))
 	if err := s.Threads.Need(g.text, sparse.Footprint(len(g.shape), hi-lo)); err != nil {
@@ -47,7 +49,7 @@ func openGraph(s spec) (format.Source, error) {
 func (g graph) Read(_ context.Context, s format.Share) (format.Part, error) {
 	n, communities, mixing := g.shape[0], g.settings["communities"], g.settings["mixing"]
 	lo, hi := s.Range(int(float64(n) * g.settings["degree"] / 2))
-	if err := s.Threads.Need(g.text, 3*sparse.Footprint(2, hi-lo)); err != nil {
+	if err := s.Threads.Need(g.text, sparse.Footprint(2, hi-lo)); err != nil {
 		return format.Part{}, err
 	}
 	edges := sparse.NewCOO([]int{n, n}, hi-lo)
@@ -63,7 +65,8 @@ func (g graph) Read(_ context.Context, s format.Share) (format.Part, error) {
 			edges.Index[0][e], edges.Index[1][e], edges.Values[e] = uint32(tail), uint32(first+heads.Below(lo+e, count)), 1
 		}
 	})
-	return format.Part{Shape: edges.Shape, Entries: edges.Mirrored(1)}, nil
+	edges, err := edges.Mirrored(s.Threads, 1)
+	return format.Part{Shape: edges.Shape, Entries: edges}, err
 }
 
 // mesh is the finite-difference Laplacian of a box with Dirichlet boundaries.

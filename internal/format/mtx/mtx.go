@@ -3,12 +3,12 @@ package mtx
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/manyfold-go/manyfold/collectives"
 	"github.com/manyfold-go/manyfold/internal/format"
 	"github.com/manyfold-go/manyfold/internal/format/text"
 	"github.com/manyfold-go/manyfold/internal/sparse"
@@ -89,25 +89,22 @@ func (m *Matrix) Read(ctx context.Context, s format.Share) (format.Part, error) 
 	}
 	entries, err := read(ctx, s)
 	if err == nil && m.mirror != 0 {
-		entries = entries.Mirrored(m.mirror)
+		entries, err = entries.Mirrored(s.Threads, m.mirror)
 	}
 	return format.Part{Shape: m.shape, Entries: entries, Full: m.array}, err
 }
 
 func (m *Matrix) readCoordinates(ctx context.Context, s format.Share) (sparse.COO, error) {
-	entries, err := m.text.ReadEntries(s, m.body, text.Entries{Least: 1, Most: m.shape, Pattern: m.pattern, Comments: comments})
-	if err := s.Agree(ctx, err); err != nil {
+	entries, err := m.text.ReadEntries(ctx, s, m.body, text.Entries{Least: 1, Most: m.shape, Pattern: m.pattern, Comments: comments})
+	if err != nil {
 		return entries, err
 	}
 	entries.Shape = m.shape
 	for _, index := range entries.Index {
 		sparse.Shift(s.Threads.Team, index, -1)
 	}
-	total := []int{entries.Len()}
-	if err := collectives.AllReduce(ctx, s.Comm, total, collectives.Sum); err != nil {
-		return entries, err
-	}
-	return entries, m.text.CheckCount(m.count, total[0])
+	_, total, err := s.Prefix(ctx, entries.Len())
+	return entries, cmp.Or(err, m.text.CheckCount(m.count, total))
 }
 
 // readArray reads values column by column; a symmetric array has its lower triangle only.

@@ -44,7 +44,8 @@ func Open(f *file.File) (format.Source, error) {
 	case a.members["format"] != nil && a.members["shape"] != nil:
 		return openSparse(a)
 	case len(names) == 1:
-		return a.array(names[0])
+		array, err := a.array(names[0])
+		return checked{array, a}, err
 	}
 	return nil, f.Errorf("the archive holds %d members %.20q, not one array or a SciPy sparse matrix; save the one to factor on its own", len(names), names[:min(8, len(names))])
 }
@@ -70,7 +71,7 @@ func (a archive) member(name string) (*file.File, error) {
 	}
 	label := a.file.Name + " (" + m.Name + ")"
 	if m.Method != zip.Store {
-		return &file.File{ReaderAt: &inflater{member: m, archive: a.file}, Name: label, Size: int(m.UncompressedSize64)}, nil
+		return &file.File{ReaderAt: &inflater{member: m, archive: a.file}, Name: label, Size: int(m.UncompressedSize64), Sequential: true}, nil
 	}
 	return a.file.Section(label, int(offset), int(m.CompressedSize64)), nil
 }

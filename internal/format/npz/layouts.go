@@ -1,6 +1,7 @@
 package npz
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/manyfold-go/manyfold/internal/format"
@@ -35,6 +36,9 @@ func (m *scipy) compressed(s format.Share, rows, cols, values int) (a sparse.CSR
 	if pointers.Len() != rows+1 || index.Len()*values != m.data.Len() {
 		return a, 0, m.file.Errorf("the lengths of indptr (%d), indices (%d) and data (%d) do not fit the shape %v", pointers.Len(), index.Len(), m.data.Len(), m.shape)
 	}
+	if err := s.Threads.Need(pointers.Name(), 2*float64(rows)); err != nil {
+		return a, 0, err
+	}
 	starts, err := m.integerRange(pointers, 0, rows+1, 0, index.Len())
 	if err != nil {
 		return a, 0, err
@@ -45,8 +49,8 @@ func (m *scipy) compressed(s format.Share, rows, cols, values int) (a sparse.CSR
 	lo, hi := s.BalancedRows(rows, func(row int) int { return starts[row] })
 	first, end := starts[lo], starts[hi]
 	a = sparse.CSR{Cols: cols, Starts: sparse.FromZero(starts[lo : hi+1])}
-	if a.Index, err = m.indices(s.Threads.Team, index, first, end, cols); err == nil {
-		a.Values, err = m.data.Range(first*values, end*values)
+	if a.Index, err = m.indices(s.Threads, index, first, end, cols); err == nil {
+		a.Values, err = m.data.Load(s.Threads, first*values, end*values)
 	}
 	return a, lo, err
 }
@@ -59,6 +63,9 @@ func (m *scipy) bsr(s format.Share) (format.Part, error) {
 	height, width := blocks[1], blocks[2]
 	a, first, err := m.compressed(s, m.shape[0]/height, m.shape[1]/width, height*width)
 	if err != nil {
+		return format.Part{}, err
+	}
+	if err := s.Threads.Need(m.Name(), sparse.Footprint(2, a.Values.Len())); err != nil {
 		return format.Part{}, err
 	}
 	entries := sparse.NewCOO(m.shape, a.Values.Len())
@@ -75,7 +82,7 @@ func (m *scipy) bsr(s format.Share) (format.Part, error) {
 func (m *scipy) coo(s format.Share) (format.Part, error) {
 	count := m.data.Len()
 	lo, hi := s.Range(count)
-	values, err := m.data.Range(lo, hi)
+	values, err := m.data.Load(s.Threads, lo, hi)
 	if err != nil {
 		return format.Part{}, err
 	}
@@ -86,11 +93,11 @@ func (m *scipy) coo(s format.Share) (format.Part, error) {
 		if err != nil {
 			return format.Part{}, err
 		}
-		index, err := m.indices(s.Threads.Team, array, offset+lo, offset+hi, side)
+		index, err := m.indices(s.Threads, array, offset+lo, offset+hi, side)
 		if err != nil {
 			return format.Part{}, err
 		}
-		entries.Index = append(entries.Index, slices.Clone(index)) // entries get sorted in place
+		entries.Index = append(entries.Index, index)
 	}
 	return format.Part{Entries: entries}, nil
 }
@@ -120,7 +127,7 @@ func (m *scipy) dia(s format.Share) (format.Part, error) {
 	}
 	lo, hi := s.Range(min(shape[1], m.shape[1]))
 	box, err := m.data.Box(s.Threads, []int{0, lo}, []int{len(offsets), hi})
-	if err != nil {
+	if err := cmp.Or(err, s.Threads.Need(m.Name(), 3*float64(len(offsets)*(hi-lo)))); err != nil {
 		return format.Part{}, err
 	}
 	diagonals := box.Matrix().Matrix(new([]float64))

@@ -12,7 +12,6 @@ import (
 	"github.com/manyfold-go/manyfold/internal/format/npy"
 	"github.com/manyfold-go/manyfold/internal/kernel"
 	"github.com/manyfold-go/manyfold/internal/sparse"
-	"github.com/manyfold-go/manyfold/internal/team"
 )
 
 // scipy is a sparse array written by scipy.sparse.save_npz.
@@ -48,9 +47,14 @@ func openSparse(a archive) (format.Source, error) {
 
 func (m *scipy) Name() string { return m.file.Name }
 
+func (m *scipy) Order() int { return len(m.shape) }
+
 func (m *scipy) Read(ctx context.Context, s format.Share) (format.Part, error) {
+	if err := s.Agree(ctx, m.verify(s)); err != nil {
+		return format.Part{}, err
+	}
 	part, err := m.read(m, s)
-	part.Shape, part.Epsilon = m.shape, m.data.Kind().Epsilon()
+	part.Shape, part.Kind = m.shape, m.data.Kind()
 	return part, s.Agree(ctx, err)
 }
 
@@ -97,29 +101,25 @@ func (a archive) integerRange(array *npy.Array, lo, hi, least, most int) ([]int,
 	return out, nil
 }
 
-// indices reads elements [lo, hi) as coordinates below limit. The usual 32-bit ones stay in place.
-func (a archive) indices(t *team.Team, array *npy.Array, lo, hi, limit int) ([]uint32, error) {
-	stored, err := array.Range(lo, hi)
-	if err != nil {
+// indices reads elements [lo, hi) as coordinates below limit. They are copied even if they
+// need no conversion: the kernels trust them, and a mapped file could change after the check.
+func (a archive) indices(t *dense.Threads, array *npy.Array, lo, hi, limit int) ([]uint32, error) {
+	if err := t.Need(array.Name(), float64(hi-lo)/2); err != nil {
 		return nil, err
 	}
-	inPlace := stored.Kind == dense.Int32 && !stored.BigEndian && limit <= math.MaxInt32
-	out := kernel.Cast[uint32](stored.Bytes)
-	if !inPlace {
-		out = kernel.Alloc[uint32](hi - lo)
-	}
-	buffers := make([][]float64, t.Size())
-	return out, t.Try(hi-lo, 1<<14, func(thread, from, to int) error {
-		if inPlace && int(sparse.Largest(out[from:to])) < limit {
-			return nil
+	out, stored := kernel.Alloc[uint32](hi-lo), array.Streamed(lo, hi)
+	usual, piece := stored.Kind == dense.Int32 && !stored.BigEndian && limit <= math.MaxInt32, 1<<16
+	return out, array.EachPiece(t.Team, hi-lo, piece, func(thread, from, to int) error {
+		if usual {
+			if stored.Slice(from, to).CopyBytes(kernel.Bytes(out[from:to])); int(sparse.Largest(out[from:to])) < limit {
+				return nil
+			}
 		}
-		for e, v := range stored.Values(from, to, &buffers[thread]) {
+		for e, v := range stored.Values(from, to, &t.Scratch[thread].Tile) {
 			if !(v >= 0 && v < float64(limit)) || v != math.Trunc(v) {
 				return fault.Inputf("%s: element %d is the index %g, outside 0 to %d", array.Name(), lo+from+e, v, limit-1)
 			}
-			if !inPlace {
-				out[from+e] = uint32(v)
-			}
+			out[from+e] = uint32(v)
 		}
 		return nil
 	})

@@ -1,7 +1,9 @@
 package text
 
 import (
+	"context"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,20 +19,28 @@ type Entries struct {
 	Comments string
 }
 
-// ReadEntries parses this rank's share of the text after an offset. The indices are as written, and the shape is not set.
-func (t *Text) ReadEntries(s format.Share, offset int, layout Entries) (sparse.COO, error) {
-	var store sparse.Builder
-	err := t.Scan(s, offset, func(b Block) func() *Fault {
-		room, used := store.Reserve(len(layout.Most), b.Lines, b.Remaining)
-		return func() (fault *Fault) {
-			*used, fault = layout.parse(b.Bytes, room)
-			return fault
+// ReadEntries is a collective that parses this rank's share of the text after an offset. The indices are as written, and the shape is not set.
+func (t *Text) ReadEntries(ctx context.Context, s format.Share, offset int, layout Entries) (sparse.COO, error) {
+	return t.Collect(ctx, s, Body{Offset: offset}, len(layout.Most), func(b Block) int { return b.Lines }, layout.parse)
+}
+
+// Collect is Scan for parsers that turn a block into entries with the given number of indices. most bounds how many a block has.
+func (t *Text) Collect(ctx context.Context, s format.Share, body Body, order int, most func(Block) int, parse func([]byte, sparse.COO) (int, *Fault)) (sparse.COO, error) {
+	var store *sparse.Builder
+	err := t.Scan(ctx, s, body, func() Plan {
+		store = sparse.NewBuilder(s.Threads, t.File.Name, order)
+		return func(b Block) (func() *Fault, error) {
+			room, used, err := store.Reserve(most(b), b.Remaining)
+			return func() (fault *Fault) {
+				*used, fault = parse(b.Bytes, room)
+				return fault
+			}, err
 		}
 	})
 	if err != nil {
 		return sparse.COO{}, err
 	}
-	return store.Finish(len(layout.Most)), nil
+	return store.Finish()
 }
 
 func (l Entries) parse(b []byte, out sparse.COO) (count int, fault *Fault) {
@@ -48,13 +58,17 @@ func (l Entries) parse(b []byte, out sparse.COO) (count int, fault *Fault) {
 					return 0, fault
 				}
 			}
-			out.Index[mode][count], at = uint32(index), SkipBlanks(b, end)
+			if out.Index[mode][count], at = uint32(index), end+1; b[end] != ' ' || IsBlank(b[at]) {
+				at = SkipBlanks(b, end)
+			}
 		}
 		out.Values[count] = 1
 		if !l.Pattern {
 			value, end := Float(b, at, '.')
 			if end == at || !IsBlank(b[end]) || math.IsInf(value, 0) {
-				return 0, l.badValue(b, at)
+				if value, end, fault = l.unusualValue(b, at); fault != nil {
+					return 0, fault
+				}
 			}
 			out.Values[count], at = value, SkipBlanks(b, end)
 		}
@@ -90,6 +104,22 @@ func (l Entries) unusualIndex(b []byte, at, mode int) (index uint64, end int, fa
 		fault = Faultf(at, "the index %.40s is outside %d to %d", Word(b, at), l.Least, l.Most[mode])
 	}
 	return uint64(value), end, fault
+}
+
+// Fortran leaves out the letter before an exponent of three digits.
+var bareExponent = regexp.MustCompile(`^([-+]?\d*\.\d+)([-+]\d{3})$`)
+
+// fortranFloat reads a word such as 0.25-102.
+func fortranFloat(word []byte) (value float64, ok bool) {
+	value, err := strconv.ParseFloat(string(bareExponent.ReplaceAll(word, []byte("${1}e$2"))), 64)
+	return value, err == nil && bareExponent.Match(word)
+}
+
+func (l Entries) unusualValue(b []byte, at int) (value float64, end int, fault *Fault) {
+	if value, ok := fortranFloat(Word(b, at)); ok {
+		return value, at + len(Word(b, at)), nil
+	}
+	return 0, 0, l.badValue(b, at)
 }
 
 func (l Entries) badValue(b []byte, at int) *Fault {

@@ -12,8 +12,8 @@ import (
 // The functions here read from a block whose last byte is a line feed, so they need no other check for its end.
 
 var (
-	powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
-	smallPowers = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+	toTop       = [16]uint64{0, 1 << 56, 1 << 48, 1 << 40, 1 << 32, 1 << 24, 1 << 16, 1 << 8, 1}
+	smallPowers = [16]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 )
 
 // IsBlank reports whether c is white space, a line end included.
@@ -39,16 +39,34 @@ func Word(b []byte, at int) []byte {
 // NextLine returns the offset after the next line feed.
 func NextLine(b []byte, at int) int { return at + bytes.IndexByte(b[at:], '\n') + 1 }
 
-// Digits appends the decimal digits at an offset to value, eight at a time. More than 19 in all may overflow.
+// countDigits takes eight bytes less '0' each, and returns how many digits they begin with.
+func countDigits(word uint64) uint {
+	return uint(bits.TrailingZeros64((word+0x7676767676767676|word)&0x8080808080808080)) / 8
+}
+
+// appendDigits appends the first count of those digits to value.
+func appendDigits(value, word uint64, count uint) uint64 {
+	word *= toTop[count&15]
+	word = (word * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
+	word = (word * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
+	return value*smallPowers[count&15] + word*(10000<<32+1)>>32
+}
+
+// Digits appends the decimal digits at an offset to value. More than 19 in all may overflow.
+// It works on whole words, and does not branch on lengths from 8 to 23, which vary from number to number.
 func Digits(b []byte, at int, value uint64) (_ uint64, end int) {
-	for at+8 <= len(b) {
-		word := binary.LittleEndian.Uint64(b[at:]) ^ 0x3030303030303030
-		count := bits.TrailingZeros64((word+0x7676767676767676|word)&0x8080808080808080) / 8
-		word <<= 64 - 8*count
-		word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
-		word = (word*100 + word>>16) & 0x0000ffff0000ffff
-		value, at = value*smallPowers[count]+(word*10000+word>>32)&0xffffffff, at+count
-		if count < 8 {
+	const zeros = 0x3030303030303030
+	if at+24 <= len(b) {
+		window := (*[24]byte)(b[at:])
+		first := binary.LittleEndian.Uint64(window[:]) ^ zeros
+		if count := countDigits(first); count < 8 {
+			return appendDigits(value, first, count), at + int(count)
+		}
+		second, third := binary.LittleEndian.Uint64(window[8:])^zeros, binary.LittleEndian.Uint64(window[16:])^zeros
+		middle := countDigits(second)
+		last := countDigits(third) * (middle / 8)
+		value, at = appendDigits(appendDigits(appendDigits(value, first, 8), second, middle), third, last), at+int(8+middle+last)
+		if last < 8 {
 			return value, at
 		}
 	}
@@ -60,10 +78,14 @@ func Digits(b []byte, at int, value uint64) (_ uint64, end int) {
 
 // Float reads the decimal number at an offset, correctly rounded, and returns
 // the offset after it. That is the offset given if there is no number. point is
-// the decimal mark. Exponents may be written in Fortran's ways too.
+// the decimal mark. An exponent may begin with D, as Fortran's do.
 func Float(b []byte, at int, point byte) (value float64, end int) {
-	negative, start := b[at] == '-', at+signWidth[b[at]]
-	mantissa, end := Digits(b, start, 0)
+	sign := signs[b[at]]
+	start := at + int(sign&1)
+	mantissa, end := uint64(b[start]-'0'), start+1
+	if mantissa > 9 || b[end] != point {
+		mantissa, end = Digits(b, start, 0)
+	}
 	digits, exponent := end-start, 0
 	if b[end] == point {
 		fraction := end + 1
@@ -73,28 +95,22 @@ func Float(b []byte, at int, point byte) (value float64, end int) {
 	if digits == 0 {
 		return 0, at
 	}
-	significand, written := b[start:end], 0
+	last, written := end, 0
 	if b[end]|0x21 == 'e' { // e, E, d or D
 		written, end = readExponent(b, end)
 	}
-	exponent += written
-	var exact bool
-	if digits <= 19 || significantDigits(significand) <= 19 {
-		value, exact = scale(mantissa, exponent)
+	magnitude, exact := scale(mantissa, exponent+written)
+	if !exact || digits > 19 && significantDigits(b[start:last]) > 19 {
+		magnitude = math.Float64bits(slowFloat(b[start:last], point, written))
 	}
-	if !exact {
-		value = slowFloat(significand, point, written)
-	}
-	if negative {
-		value = -value
-	}
-	return value, end
+	return math.Float64frombits(magnitude | uint64(sign>>1)<<63), end
 }
 
-var signWidth = [256]int{'-': 1, '+': 1}
+// signs has the length of a sign in its low bit, and whether it is negative in the next.
+var signs = [256]uint8{'-': 3, '+': 1}
 
 func readExponent(b []byte, letter int) (exponent, end int) {
-	start := letter + 1 + signWidth[b[letter+1]]
+	start := letter + 1 + int(signs[b[letter+1]]&1)
 	for end = start; b[end]-'0' < 10; end++ {
 		exponent = min(exponent*10+int(b[end]-'0'), 1<<30)
 	}
@@ -109,28 +125,22 @@ func readExponent(b []byte, letter int) (exponent, end int) {
 
 func significantDigits(significand []byte) int { return len(bytes.TrimLeft(significand, "0.,")) }
 
-// scale returns mantissa·10^exponent if it can tell the nearest float64 quickly.
-func scale(mantissa uint64, exponent int) (value float64, exact bool) {
-	if mantissa <= 1<<53 && -len(powersOfTen) < exponent && exponent < len(powersOfTen) {
-		if exponent < 0 { // both operands are exact, so the one rounding is the right one
-			return float64(int64(mantissa)) / powersOfTen[-exponent], true
-		}
-		return float64(int64(mantissa)) * powersOfTen[exponent], true
-	}
+// scale returns the bits of mantissa·10^exponent if it can tell the nearest float64 quickly.
+func scale(mantissa uint64, exponent int) (value uint64, exact bool) {
 	if mantissa == 0 || exponent < -widePower || exponent > widePower {
 		return 0, mantissa == 0
 	}
 	// The top word of a product with a truncated power is at most one too small. That
 	// matters only next to a halfway point (Lemire, "Number parsing at a gigabyte per second").
 	power, zeros := widePowers[exponent+widePower], bits.LeadingZeros64(mantissa)
-	high, _ := bits.Mul64(mantissa<<zeros, power.bits)
+	high, _ := bits.Mul64(mantissa<<(zeros&63), power.bits)
 	spare := 10 + high>>63
 	if beyondHalf := (high - 1<<(spare-1) + 1) & (1<<spare - 1); beyondHalf <= 1 {
 		return 0, false
 	}
 	rounded := (high>>(spare-1) + 1) >> 1
 	biased := uint64(power.exponent + 64 - zeros + int(spare) + 52 + 1023)
-	return math.Float64frombits((biased-1)<<52 + rounded), true
+	return (biased-1)<<52 + rounded, true
 }
 
 func slowFloat(significand []byte, point byte, exponent int) float64 {

@@ -2,69 +2,15 @@ package text
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 
+	"github.com/manyfold-go/manyfold/internal/file"
 	"github.com/manyfold-go/manyfold/internal/format"
 )
-
-// blockSize is a variable so that tests can put block ends everywhere.
-var blockSize = 256 << 10
-
-var (
-	newline     = []byte{'\n'}
-	errLongLine = fmt.Errorf("a line is longer than the limit of %d MiB", MaxLine>>20)
-)
-
-// lineBlocks cuts a stream at line ends.
-type lineBlocks struct {
-	reader io.Reader
-	size   int
-	rest   []byte
-	ended  bool
-}
-
-// next returns at least one line in the buffer, each with a line feed at its end, or io.EOF.
-func (b *lineBlocks) next(buffer []byte) ([]byte, error) {
-	block := append(buffer[:0], b.rest...)
-	b.rest = b.rest[:0]
-	for !b.ended {
-		have := len(block)
-		if have > MaxLine {
-			return nil, errLongLine
-		}
-		room := max(b.size, have)
-		block = slices.Grow(block, room+1)[:have+room]
-		n, err := fill(b.reader, block[have:])
-		if block, b.ended = block[:have+n], errors.Is(err, io.EOF); err != nil && !b.ended {
-			return nil, err
-		}
-		if end := bytes.LastIndexByte(block, '\n') + 1; end > 0 && !b.ended {
-			b.rest = append(b.rest, block[end:]...)
-			return block[:end], nil
-		}
-	}
-	if len(block) == 0 {
-		return nil, io.EOF
-	}
-	if block[len(block)-1] != '\n' {
-		block = append(block, '\n')
-	}
-	return block, nil
-}
-
-// fill is io.ReadFull, except that a decompressor's io.ErrUnexpectedEOF stays apart from a clean end.
-func fill(r io.Reader, p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		var more int
-		more, err = r.Read(p[n:])
-		n += more
-	}
-	return n, err
-}
 
 // Block is whole lines, each ending in a line feed.
 type Block struct {
@@ -72,6 +18,24 @@ type Block struct {
 	Lines int
 	// Remaining estimates how many blocks of this size, this one included, are left for this rank.
 	Remaining float64
+
+	start Place
+}
+
+// Place is a line of a file.
+type Place struct {
+	part *part
+	line int // within the part, from 1
+}
+
+// Place returns the line that holds an offset.
+func (b Block) Place(at int) Place {
+	return Place{b.start.part, b.start.line + bytes.Count(b.Bytes[:at], newline)}
+}
+
+// Errorf returns an input error that names the place.
+func (p Place) Errorf(format string, args ...any) error {
+	return p.part.text.Errorf(p.part.linesBefore()+p.line, format, args...)
 }
 
 // Fault is a parser's complaint about the line that holds an offset in its block.
@@ -86,37 +50,89 @@ func Faultf(at int, format string, args ...any) *Fault {
 }
 
 // Plan is called for each of a rank's blocks in order, one at a time. What it returns runs alongside other blocks' parsers.
-type Plan func(Block) (parse func() *Fault)
+type Plan func(Block) (parse func() *Fault, err error)
 
-// Scan parses this rank's share of the text after an offset in the head, and returns the earliest fault.
-func (t *Text) Scan(s format.Share, offset int, plan Plan) error {
-	part, err := t.part(s, offset)
-	if err != nil {
-		return err
+// Body says where the data lies.
+type Body struct {
+	Offset int // in the head of the first file
+	// Later, if set, returns the offset in each further file. Otherwise they are data from their start.
+	Later func(*Text) (int, error)
+	// Delimiter, if set, says that fields may be quoted and may then hold line ends.
+	Delimiter Delimiter
+}
+
+// Scan is a collective in which each rank parses its share of the text. It fails with the earliest fault.
+//
+// Ranks seek to their shares. If that cuts a quoted field, they get a second plan and read from the start.
+func (t *Text) Scan(ctx context.Context, s format.Share, body Body, newPlan func() Plan) error {
+	err := t.scanFiles(ctx, s, body, newPlan(), true)
+	if body.Delimiter != 0 && s.Comm.Size() > 1 {
+		if miscut, lost := s.Any(ctx, errors.Is(err, errOpenQuote)); lost == nil && miscut {
+			err = t.scanFiles(ctx, s, body, newPlan(), false)
+		}
 	}
+	return s.Agree(ctx, err)
+}
+
+func (t *Text) scanFiles(ctx context.Context, s format.Share, body Body, plan Plan, maySeek bool) (err error) {
+	files, total := append([]*file.File{t.File}, t.Others...), 0
+	for _, f := range files {
+		total += f.Size + 1
+	}
+	lo, hi := s.Range(total)
+	for i := 0; i < len(files) && hi > 0 && err == nil; i, lo, hi = i+1, lo-files[i].Size-1, hi-files[i].Size-1 {
+		if lo > files[i].Size || lo == hi {
+			continue
+		}
+		p := &part{text: t, offset: body.Offset, lo: max(lo, 0), hi: min(hi, files[i].Size+1), later: max(0, hi-files[i].Size-1)}
+		if i > 0 {
+			if p.text, err = Open(files[i]); err == nil && body.Later != nil {
+				p.offset, err = body.Later(p.text)
+			} else {
+				p.offset = 0
+			}
+		}
+		if err == nil {
+			err = p.open(byte(body.Delimiter), maySeek)
+		}
+		if err == nil {
+			err = p.parse(ctx, s, plan)
+		}
+	}
+	return err
+}
+
+// parse has each thread take the next block under a lock, and parse it outside.
+func (p *part) parse(ctx context.Context, s format.Share, plan Plan) (err error) {
 	var mu sync.Mutex
 	var first *Fault
-	lines, firstLine := 0, 0
-	take := func(buffer []byte) (block []byte, linesBefore int, parse func() *Fault) {
+	next, firstPlace := Place{p, 1}, Place{}
+	take := func(buffer []byte) (b Block, parse func() *Fault) {
 		mu.Lock()
 		defer mu.Unlock()
 		if first != nil || err != nil {
-			return nil, 0, nil
+			return b, nil
 		}
-		var remaining float64
-		if block, remaining, err = part.next(buffer); err != nil {
-			return nil, 0, nil
+		if b.Bytes, b.Remaining, err = p.next(buffer); err != nil {
+			if !errors.Is(err, io.EOF) {
+				err = p.text.failure(err, p.linesBefore()+next.line)
+			}
+			return b, nil
 		}
-		linesBefore = lines
-		lines += bytes.Count(block, newline)
-		return block, linesBefore, plan(Block{block, lines - linesBefore, remaining})
+		b.start, b.Lines = next, bytes.Count(b.Bytes, newline)
+		if next.line += b.Lines; ctx.Err() != nil {
+			err = context.Cause(ctx)
+		} else if parse, err = plan(b); err == nil {
+			return b, parse
+		}
+		return b, nil
 	}
 	s.Threads.Run(s.Threads.Size(), func(int) {
-		for block, before, parse := take(nil); parse != nil; block, before, parse = take(block) {
+		for b, parse := take(nil); parse != nil; b, parse = take(b.Bytes) {
 			if fault := parse(); fault != nil {
 				mu.Lock()
-				if line := before + bytes.Count(block[:fault.At], newline) + 1; first == nil || line < firstLine {
-					first, firstLine = fault, line
+				if place := b.Place(fault.At); first == nil || place.line < firstPlace.line {
+					first, firstPlace = fault, place
 				}
 				mu.Unlock()
 			}
@@ -124,99 +140,9 @@ func (t *Text) Scan(s format.Share, offset int, plan Plan) error {
 	})
 	switch {
 	case first != nil:
-		return t.Errorf(part.linesBefore()+firstLine, "%w", first.Err)
-	case !errors.Is(err, io.EOF):
-		return t.failure(err, part.linesBefore()+lines+1)
+		return firstPlace.Errorf("%w", first.Err)
+	case errors.Is(err, io.EOF):
+		return nil
 	}
-	return nil
-}
-
-// part is one rank's lines.
-type part struct {
-	next        func(buffer []byte) (block []byte, remaining float64, err error)
-	linesBefore func() int
-}
-
-func (t *Text) part(s format.Share, offset int) (part, error) {
-	offset = min(offset, len(t.Head))
-	if !t.seekable {
-		return t.streamedPart(s, offset)
-	}
-	start := min(t.skip+offset, t.File.Size)
-	lo, hi := s.Range(t.File.Size - start)
-	lo, err := t.lineStart(start, start+lo)
-	if err != nil {
-		return part{}, err
-	}
-	if hi, err = t.lineStart(start, start+hi); err != nil {
-		return part{}, err
-	}
-	blocks := lineBlocks{reader: t.File.Section("", lo, hi-lo).Reader(0), size: blockSize}
-	left := hi - lo
-	return part{
-		next: func(buffer []byte) ([]byte, float64, error) {
-			block, err := blocks.next(buffer)
-			if errors.Is(err, io.EOF) && left > 0 {
-				err = errors.New("the file shrank while it was being read")
-			}
-			left -= len(block)
-			return block, float64(left)/float64(len(block)) + 1, err
-		},
-		linesBefore: func() int { return t.linesBefore(lo) },
-	}, nil
-}
-
-// lineStart returns the first offset from at on that begins a line.
-func (t *Text) lineStart(start, at int) (int, error) {
-	if at == start || at == t.File.Size {
-		return at, nil
-	}
-	blocks := lineBlocks{reader: t.File.Reader(at - 1), size: 4096}
-	block, err := blocks.next(nil)
-	if err != nil {
-		return 0, t.failure(err, t.linesBefore(at)+1)
-	}
-	return min(at+bytes.IndexByte(block, '\n'), t.File.Size), nil
-}
-
-// linesBefore is for error messages, which are worth a second read.
-func (t *Text) linesBefore(offset int) (lines int) {
-	reader, buffer := t.File.Section("", 0, offset).Reader(0), make([]byte, 1<<20)
-	for {
-		n, err := reader.Read(buffer)
-		if lines += bytes.Count(buffer[:n], newline); err != nil {
-			return lines
-		}
-	}
-}
-
-// streamedPart serves text that can only be decoded from its start. A block
-// belongs to the rank in whose share of the file the decoder stood when it began.
-func (t *Text) streamedPart(s format.Share, offset int) (part, error) {
-	decoded, err := t.stream()
-	if err != nil {
-		return part{}, err
-	}
-	if _, err := io.CopyN(io.Discard, decoded, int64(offset)); err != nil && !errors.Is(err, io.EOF) {
-		return part{}, t.failure(err, 1)
-	}
-	lo, hi := s.Range(t.File.Size + 1)
-	blocks, skipped := lineBlocks{reader: decoded, size: blockSize}, bytes.Count(t.Head[:offset], newline)
-	return part{
-		next: func(buffer []byte) ([]byte, float64, error) {
-			for {
-				position := decoded.raw.count
-				if position >= hi {
-					return nil, 0, io.EOF
-				}
-				block, err := blocks.next(buffer)
-				if err != nil || position >= lo {
-					expansion := float64(decoded.decoded) / float64(decoded.raw.count)
-					return block, float64(hi-position)*expansion/float64(len(block)) + 1, err
-				}
-				skipped, buffer = skipped+bytes.Count(block, newline), block
-			}
-		},
-		linesBefore: func() int { return skipped },
-	}, nil
+	return err
 }

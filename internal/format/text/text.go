@@ -30,6 +30,8 @@ const (
 // Text is a file of lines, perhaps compressed or with a byte order mark.
 type Text struct {
 	File *file.File
+	// Others are further files whose lines follow.
+	Others []*file.File
 	// Head is the start of the text as UTF-8, in whole lines. It is all of the text if Whole is set.
 	Head  []byte
 	Whole bool
@@ -47,12 +49,15 @@ func Open(f *file.File) (*Text, error) {
 	}
 	t.seekable, t.skip = !s.transformed, s.skipped
 	blocks := lineBlocks{reader: s, size: headSize}
+	if t.seekable {
+		blocks.size = min(headSize, f.Size+1)
+	}
 	if t.Head, err = blocks.next(nil); err != nil && !errors.Is(err, io.EOF) {
 		return nil, t.failure(err, 1)
 	}
 	t.Whole = blocks.ended && len(blocks.rest) == 0
 	if bytes.IndexByte(t.Head, 0) >= 0 {
-		return nil, f.Errorf("this is not text, nor a binary format that manyfold reads")
+		return nil, f.Errorf("this is not text in UTF-8 or with a byte order mark, nor a binary format that manyfold reads")
 	}
 	return t, nil
 }
@@ -86,7 +91,7 @@ func (s *stream) Read(p []byte) (int, error) {
 }
 
 func (t *Text) stream() (*stream, error) {
-	s := &stream{raw: countingReader{Reader: bufio.NewReaderSize(t.File.Reader(0), 1<<18)}}
+	s := &stream{raw: countingReader{Reader: bufio.NewReaderSize(t.File.Reader(0), min(t.File.Size, 1<<18))}}
 	reader, err := bufio.NewReader(&s.raw), error(nil)
 	begins := func(magic string) bool {
 		start, _ := reader.Peek(len(magic)) // a failed read comes up again in the next one
@@ -103,14 +108,26 @@ func (t *Text) stream() (*stream, error) {
 		return nil, t.failure(err, 1)
 	}
 	s.transformed, reader = plain != io.Reader(reader), bufio.NewReader(plain)
-	s.Reader = reader
 	switch {
 	case begins("\xef\xbb\xbf"):
 		s.skipped, _ = reader.Discard(3)
 	case begins("\xff\xfe"), begins("\xfe\xff"):
-		s.Reader, s.transformed = transform.NewReader(reader, unicode.BOMOverride(transform.Nop)), true
+		reader, s.transformed = bufio.NewReader(transform.NewReader(reader, unicode.BOMOverride(transform.Nop))), true
+	}
+	start, _ := reader.Peek(reader.Size())
+	if s.Reader = reader; !bytes.Contains(start, newline) && bytes.ContainsRune(start[:max(0, len(start)-1)], '\r') {
+		s.Reader, s.transformed = returnsAsLineFeeds{reader}, true
 	}
 	return s, nil
+}
+
+// returnsAsLineFeeds reads the line ends of a spreadsheet's "Macintosh" format.
+type returnsAsLineFeeds struct{ io.Reader }
+
+func (r returnsAsLineFeeds) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte{'\r'}, newline))
+	return n, err
 }
 
 func (t *Text) failure(err error, line int) error {

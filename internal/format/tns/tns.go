@@ -3,10 +3,10 @@ package tns
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
-	"github.com/manyfold-go/manyfold/collectives"
 	"github.com/manyfold-go/manyfold/internal/format"
 	"github.com/manyfold-go/manyfold/internal/format/text"
 	"github.com/manyfold-go/manyfold/internal/kernel"
@@ -45,6 +45,8 @@ func Open(t *text.Text, base text.IndexBase) (*Tensor, error) {
 
 func (x *Tensor) Name() string { return x.text.File.Name }
 
+func (x *Tensor) Order() int { return x.order }
+
 func (x *Tensor) Read(ctx context.Context, s format.Share) (format.Part, error) {
 	if x.cellsOnly {
 		return x.readCells(ctx, s)
@@ -53,8 +55,8 @@ func (x *Tensor) Read(ctx context.Context, s format.Share) (format.Part, error) 
 	if x.declared == nil {
 		layout.Most = slices.Repeat([]int{sparse.MaxSide - 1}, x.order)
 	}
-	entries, err := x.text.ReadEntries(s, x.body, layout)
-	if err := s.Agree(ctx, err); err != nil {
+	entries, err := x.text.ReadEntries(ctx, s, x.body, layout)
+	if err != nil {
 		return format.Part{}, err
 	}
 	if entries.Shape, err = x.base.Rebase(ctx, s, entries.Index); err != nil || x.declared == nil {
@@ -66,9 +68,6 @@ func (x *Tensor) Read(ctx context.Context, s format.Share) (format.Part, error) 
 		}
 	}
 	entries.Shape = x.declared
-	total := []int{entries.Len()}
-	if err := collectives.AllReduce(ctx, s.Comm, total, collectives.Sum); err != nil {
-		return format.Part{}, err
-	}
-	return format.Part{Shape: entries.Shape, Entries: entries}, x.text.CheckCount(x.count, total[0])
+	_, total, err := s.Prefix(ctx, entries.Len())
+	return format.Part{Shape: entries.Shape, Entries: entries}, cmp.Or(err, x.text.CheckCount(x.count, total))
 }
