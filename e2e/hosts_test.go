@@ -40,7 +40,7 @@ func (s *site) newLAN(hosts int) *lan {
 		s.shell(`ip -n %[1]s link add decoy0 up type veth peer name decoy1; ip -n %[1]s addr add 172.30.0.1/24 dev decoy0
 			ip -n %[1]s link add eth0 up type veth peer name port%[2]d netns %[3]s; ip -n %[1]s addr add %[4]s/24 dev eth0
 			ip -n %[3]s link set port%[2]d master bridge0 up`, namespace, i, l.name, l.ip(i))
-		l.hosts = append(l.hosts, s.under("ip", "netns", "exec", namespace))
+		l.hosts = append(l.hosts, s.under("nsenter", "--net=/run/netns/"+namespace))
 	}
 	return l
 }

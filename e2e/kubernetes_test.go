@@ -55,9 +55,9 @@ func admitted(s *site) (job, statefulSet workload) {
 
 // pods makes each pod a host and a root folder that holds what the image and the volumes would.
 // Cluster DNS is played by /etc/hosts.
-func (w workload) pods(s *site) (l *lan, start func(pod int, args ...string) *process) {
+func (w workload) pods(s *site) (start func(pod int, args ...string) *process) {
 	count, spec := w.Spec.Completions+w.Spec.Replicas, w.Spec.Template.Spec
-	l = s.newLAN(count)
+	l := s.newLAN(count)
 	var names string
 	for i := range count {
 		names += fmt.Sprintf("%s %s-%d.%s %[4]s\n", l.ip(i), w.Metadata.Name, i, spec.Subdomain+w.Spec.ServiceName)
@@ -68,7 +68,7 @@ func (w workload) pods(s *site) (l *lan, start func(pod int, args ...string) *pr
 		s.write(fmt.Sprint(i, "/etc/manyfold/key"), "the key from the Secret")
 		s.shell("cp %s %d/manyfold; mkdir %[2]d/data; chown %s %[2]d/data", binary, i, user)
 	}
-	return l, func(pod int, args ...string) *process {
+	return func(pod int, args ...string) *process {
 		var env []string
 		for _, variable := range spec.Containers[0].Env {
 			env = append(env, variable.Name+"="+variable.Value)
@@ -95,7 +95,7 @@ func TestRootKubernetes(t *testing.T) {
 
 	t.Run("Job", func(t *testing.T) {
 		s := newSite(t)
-		_, start := job.pods(s)
+		start := job.pods(s)
 		s.save("0/data/A.npy", a)
 		for _, pod := range []*process{start(3), start(2), start(0), start(1)} {
 			pod.exits(0)
@@ -104,7 +104,7 @@ func TestRootKubernetes(t *testing.T) {
 	})
 	t.Run("StatefulSet", func(t *testing.T) {
 		s := newSite(t)
-		_, start := statefulSet.pods(s)
+		start := statefulSet.pods(s)
 		s.save("0/data/A.npy", a)
 		pods := []*process{start(0), start(1), start(2)}
 		const submit = "svd /data/A.npy -k 20 -o /data/out --force --join manyfold:7946 --workers 3"

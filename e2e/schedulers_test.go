@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 const slurmConfig = `ClusterName=test
@@ -38,10 +39,15 @@ func (s *site) startSlurm() *site {
 	host := s.newLAN(1).hosts[0].with("SLURM_CONF=" + config)
 	host.shell("umask 077; head -c 64 /dev/urandom > %s/munge.key", folder)
 	host.launch("sh", "-c", "cd $0; exec munged -F -f -S $0/munge.sock --key-file $0/munge.key --pid-file $0/munge.pid --seed-file $0/munge.seed", folder).says("Created")
-	host.launch("slurmctld", "-D", "-i")
-	host.launch("slurmd", "-D", "-N", "n1")
-	host.launch("slurmd", "-D", "-N", "n2")
-	s.eventually("two idle nodes", patience, func() bool { return strings.Contains(host.shell("sinfo -h -o '%%D %%t' || true"), "2 idle\n") })
+	for _, daemon := range []string{"slurmctld -D -i", "slurmd -D -N n1", "slurmd -D -N n2"} {
+		p := host.launch(strings.Fields(daemon)...)
+		s.Cleanup(func() {
+			if s.Failed() {
+				s.Log(daemon, p.stderr.String())
+			}
+		})
+	}
+	s.eventually("two idle nodes", 30*time.Second, func() bool { return strings.Contains(host.shell("sinfo -h -o '%%D %%t' || true"), "2 idle\n") })
 	return host
 }
 

@@ -27,10 +27,8 @@ func controlGroups() string {
 func memoryLimit() (bytes int, scope string) {
 	bytes, scope = groupLimit(os.DirFS("/sys/fs/cgroup"), controlGroups())
 	var info unix.Sysinfo_t
-	if total := math.MaxInt; unix.Sysinfo(&info) == nil {
-		if total = int(info.Totalram) * int(info.Unit); total <= bytes {
-			return total, ""
-		}
+	if unix.Sysinfo(&info) == nil && int(info.Totalram)*int(info.Unit) <= bytes {
+		return int(info.Totalram) * int(info.Unit), ""
 	}
 	return bytes, scope
 }

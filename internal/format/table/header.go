@@ -31,7 +31,8 @@ func (s sample) findTop(told *bool) (t top, err error) {
 	for ; len(rest) > 1 && s.isTitle(rest[0], rest[1], kinds); rest = rest[1:] {
 		t.titles = append(t.titles, rest[0])
 	}
-	first, isHeader := rest[0], false
+	var isHeader bool
+	first := rest[0]
 	if told != nil {
 		isHeader = *told
 	} else if isHeader, err = s.isHeader(first, rest[1:], kinds); err != nil {
@@ -104,22 +105,32 @@ func (s sample) isHeader(first record, below []record, kinds []kind) (bool, erro
 	case len(below) == 0 || len(first.cells) != s.width:
 		return false, nil
 	}
-	// A header of numbers. Look at the columns that hold numbers, less an unnamed first one.
-	var labels []int
-	whole, unnamed := true, len(first.cells[0]) == 0 && s.width > 1
-	for c, cell := range first.cells {
-		if kinds[c] != numeric || c == 0 && unnamed {
+	return s.isHeaderOfNumbers(first, below, kinds)
+}
+
+// labels returns a row's whole numbers above the columns of numbers, if it has nothing
+// else there, and whether those columns hold only whole numbers too. It skips an empty first cell.
+func (r record) labels(below []record, kinds []kind) (labels []int, whole bool) {
+	whole = true
+	for c, cell := range r.cells {
+		if kinds[c] != numeric || c == 0 && len(cell) == 0 {
 			continue
 		}
 		label, err := strconv.Atoi(string(cell))
 		if err != nil {
-			return s.unnamedAboveNames(first, kinds)
+			return nil, false
 		}
 		labels = append(labels, label)
 		whole = whole && !slices.ContainsFunc(below, func(r record) bool {
 			return c < len(r.cells) && r.kinds[c] == numeric && bytes.ContainsAny(r.cells[c], ".,eE")
 		})
 	}
+	return labels, whole
+}
+
+func (s sample) isHeaderOfNumbers(first record, below []record, kinds []kind) (bool, error) {
+	labels, whole := first.labels(below, kinds)
+	unnamed := len(first.cells[0]) == 0
 	step, even := evenStep(labels)
 	switch fromZero := even && labels[0] == 0 && step == 1; {
 	case fromZero && (unnamed || !whole && len(labels) > 1):
@@ -130,13 +141,7 @@ func (s sample) isHeader(first record, below []record, kinds []kind) (bool, erro
 		return false, errors.New("this row could be years that name the columns, or data; " + settleHeader)
 	case even && len(labels) > 2 && !whole:
 		return false, fmt.Errorf("this row, %d, %d, …, could name the columns or be data; %s", labels[0], labels[1], settleHeader)
-	}
-	return s.unnamedAboveNames(first, kinds)
-}
-
-// unnamedAboveNames holds for a row whose first cell is empty above row names, whatever its other cells are.
-func (s sample) unnamedAboveNames(first record, kinds []kind) (bool, error) {
-	if len(first.cells[0]) == 0 && kinds[0] == word {
+	case unnamed && kinds[0] == word:
 		return false, errors.New("this row has no name, so it could be a header of numbers or data; " + settleHeader)
 	}
 	return false, nil

@@ -28,7 +28,8 @@ type lineBlocks struct {
 
 // next returns at least one line in the buffer, each with a line feed at its end, or io.EOF.
 func (b *lineBlocks) next(buffer []byte) ([]byte, error) {
-	block := append(buffer[:0], b.rest...)
+	block := buffer[:0]
+	block = append(block, b.rest...)
 	for {
 		if have := len(block); !b.ended {
 			if have > MaxLine {

@@ -17,7 +17,7 @@ func (x x86) hadamard() {
 			x.op("VMULPD", "(BX)(SI*1)", x.v(0), x.v(1))
 		}
 		x.op("VMOVUPD", x.v(1), "(CX)(SI*1)")
-		x.advance("SI", x.bytes, "DI", kind+"_vector")
+		x.advance(x.bytes, kind+"_vector")
 		x.op("ADDQ", "R8", "AX")
 		x.op("ADDQ", "R9", "BX")
 		x.op("ADDQ", "R10", "CX")
@@ -37,7 +37,7 @@ func (x x86) copyRows() {
 	x.op("VMOVUPD", "(AX)(SI*1)", x.v(0))
 	x.op("PREFETCHT0", "2048(AX)(SI*1)")
 	x.op("VMOVUPD", x.v(0), "(BX)(SI*1)")
-	x.advance("SI", x.bytes, "DI", "vector")
+	x.advance(x.bytes, "vector")
 	x.op("ADDQ", "R8", "AX")
 	x.op("ADDQ", "R9", "BX")
 	x.repeat("DX", "row")
@@ -60,7 +60,7 @@ func (x x86) rotate() {
 	x.op("VFNMADD231PD", x.v(5), x.v(0), x.v(3))
 	x.op("VMOVUPD", x.v(2), "(AX)(SI*1)")
 	x.op("VMOVUPD", x.v(3), "(BX)(SI*1)")
-	x.advance("SI", x.bytes, "DI", "vector")
+	x.advance(x.bytes, "vector")
 	x.end()
 }
 
@@ -72,7 +72,7 @@ func (x x86) widen() {
 	x.label("vector")
 	x.op("VCVTPS2PD", "(AX)(SI*4)", x.v(0))
 	x.op("VMOVUPD", x.v(0), "(BX)(SI*8)")
-	x.advance("SI", x.bytes/8, "DI", "vector")
+	x.advance(x.bytes/8, "vector")
 	x.end()
 }
 
@@ -86,15 +86,15 @@ func (x x86) highWord() {
 	x.label("vector")
 	x.op("VANDPD", "(AX)(SI*1)", x.v(2), x.v(1))
 	x.op("VPMAXUD", x.v(1), x.v(0), x.v(0))
-	x.advance("SI", x.bytes, "DI", "vector")
+	x.advance(x.bytes, "vector")
 	x.op("LEAQ", arg("largest"), "AX")
 	x.op("VMOVUPD", x.v(0), "(AX)")
 	x.end()
 }
 
-// advance steps a register and goes back to label while it is below limit.
-func (x x86) advance(register string, step int, limit, label string) {
-	x.op("ADDQ", imm(step), register)
-	x.op("CMPQ", register, limit)
+// advance steps SI and goes back to label while it is below DI.
+func (x x86) advance(step int, label string) {
+	x.op("ADDQ", imm(step), "SI")
+	x.op("CMPQ", "SI", "DI")
 	x.op("JLT", label)
 }
