@@ -157,7 +157,7 @@ func (s *solver) start(ctx context.Context, band int) error {
 
 // setBand sizes the basis. Where products cost far more than orthogonalizing, it is large enough that restarts are rare.
 func (s *solver) setBand(band int) error {
-	s.band, s.keep = band, s.wholePanels(s.K+max(band, s.K/2, min(s.K+8, 32)))
+	s.band, s.keep = band, s.wholePanels(s.K+max(band, s.K/2, 32))
 	growth := max(7*s.right.width, 3*band, s.K/2)
 	if s.cost > 4*orthogonalizationCost {
 		growth = max(2*growth, 2*s.K)

@@ -88,7 +88,6 @@ func (c *chain) factorSegment(ctx context.Context, r *householder.Triangle, lo i
 			return err
 		}
 		rows := leaf(&c.leaves[i], min(leafRows, c.hi-lo), c.cols)
-		rows.ColRange(c.cols, rows.Cols).Zero()
 		c.a.CopyRows(rows.ColRange(0, c.cols), lo, &c.buffer)
 		if firstTime {
 			c.probe.seeA(rows, c.a.Range().Lo+lo, c.keepsQ)

@@ -1479,8 +1479,7 @@ row:
 	ADDQ $8, AX
 	MOVQ (AX), DI
 	SUBQ R11, DI
-	PREFETCHNTA 1024(CX)(SI*8)
-	PREFETCHNTA 512(BX)(SI*4)
+	PREFETCHT0 1024(R9)
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	CMPQ SI, DI
@@ -1536,8 +1535,7 @@ row:
 	ADDQ $8, AX
 	MOVQ (AX), DI
 	SUBQ R11, DI
-	PREFETCHNTA 1024(CX)(SI*8)
-	PREFETCHNTA 512(BX)(SI*4)
+	PREFETCHT0 1024(R9)
 	VMOVUPD 0(R9), Y0
 	VMOVUPD 32(R9), Y1
 	CMPQ SI, DI
@@ -2579,7 +2577,7 @@ TEXT ·copyAVX2(SB), NOSPLIT, $0-8
 	MOVQ copyArgs_from(R12), AX
 	MOVQ copyArgs_to(R12), BX
 	MOVQ copyArgs_rows(R12), DX
-	MOVQ copyArgs_bytes(R12), DI
+	MOVQ copyArgs_last(R12), DI
 	MOVQ copyArgs_fromRow(R12), R8
 	MOVQ copyArgs_toRow(R12), R9
 row:
@@ -2591,6 +2589,8 @@ vector:
 	ADDQ $32, SI
 	CMPQ SI, DI
 	JLT vector
+	VMOVUPD (AX)(DI*1), Y0
+	VMOVUPD Y0, (BX)(DI*1)
 	ADDQ R8, AX
 	ADDQ R9, BX
 	DECQ DX

@@ -3185,8 +3185,7 @@ row:
 	ADDQ $8, AX
 	MOVQ (AX), DI
 	SUBQ R11, DI
-	PREFETCHNTA 1024(CX)(SI*8)
-	PREFETCHNTA 512(BX)(SI*4)
+	PREFETCHT0 1024(R9)
 	VXORPD Z0, Z0, Z0
 	CMPQ SI, DI
 	JGE finish
@@ -3236,8 +3235,7 @@ row:
 	ADDQ $8, AX
 	MOVQ (AX), DI
 	SUBQ R11, DI
-	PREFETCHNTA 1024(CX)(SI*8)
-	PREFETCHNTA 512(BX)(SI*4)
+	PREFETCHT0 1024(R9)
 	VMOVUPD 0(R9), Z0
 	CMPQ SI, DI
 	JGE finish
@@ -4275,7 +4273,7 @@ TEXT ·copyAVX512(SB), NOSPLIT, $0-8
 	MOVQ copyArgs_from(R12), AX
 	MOVQ copyArgs_to(R12), BX
 	MOVQ copyArgs_rows(R12), DX
-	MOVQ copyArgs_bytes(R12), DI
+	MOVQ copyArgs_last(R12), DI
 	MOVQ copyArgs_fromRow(R12), R8
 	MOVQ copyArgs_toRow(R12), R9
 row:
@@ -4287,6 +4285,8 @@ vector:
 	ADDQ $64, SI
 	CMPQ SI, DI
 	JLT vector
+	VMOVUPD (AX)(DI*1), Z0
+	VMOVUPD Z0, (BX)(DI*1)
 	ADDQ R8, AX
 	ADDQ R9, BX
 	DECQ DX

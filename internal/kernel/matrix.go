@@ -98,7 +98,8 @@ func (m Matrix) Zero() {
 
 type copyArgs struct {
 	from, to                    *float64
-	fromRow, toRow, rows, bytes int
+	fromRow, toRow, rows int
+	last int // the offset of a row's last vector, which may overlap the one before
 }
 
 // CopyFrom copies src, which has m's shape and any strides, and does not overlap m.
@@ -109,8 +110,8 @@ func (m Matrix) CopyFrom(src Matrix) {
 	case m.Empty():
 	case m.Contiguous() && src.Contiguous():
 		copy(m.Data[:m.Rows*m.Cols], src.Data)
-	case src.ColStride == 1 && vectorPart(m.Cols) == m.Cols:
-		copyAsm(&copyArgs{from: src.first(), to: m.first(), fromRow: 8 * src.RowStride, toRow: 8 * m.RowStride, rows: m.Rows, bytes: 8 * m.Cols})
+	case src.ColStride == 1 && vectorPart(m.Cols) > 0:
+		copyAsm(&copyArgs{from: src.first(), to: m.first(), fromRow: 8 * src.RowStride, toRow: 8 * m.RowStride, rows: m.Rows, last: 8 * (m.Cols - active.lanes)})
 	case src.ColStride == 1:
 		for i := range m.Rows {
 			copy(m.Row(i), src.Row(i))

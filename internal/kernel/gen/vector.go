@@ -30,7 +30,7 @@ func (x x86) hadamard() {
 // copyRows copies a matrix. Its rows are often too short to be worth a call of memmove each.
 func (x x86) copyRows() {
 	arg := x.begin("copy")
-	x.load(arg, "from", "AX", "to", "BX", "rows", "DX", "bytes", "DI", "fromRow", "R8", "toRow", "R9")
+	x.load(arg, "from", "AX", "to", "BX", "rows", "DX", "last", "DI", "fromRow", "R8", "toRow", "R9")
 	x.label("row")
 	x.op("XORQ", "SI", "SI")
 	x.label("vector")
@@ -38,6 +38,8 @@ func (x x86) copyRows() {
 	x.op("PREFETCHT0", "2048(AX)(SI*1)")
 	x.op("VMOVUPD", x.v(0), "(BX)(SI*1)")
 	x.advance(x.bytes, "vector")
+	x.op("VMOVUPD", "(AX)(DI*1)", x.v(0))
+	x.op("VMOVUPD", x.v(0), "(BX)(DI*1)")
 	x.op("ADDQ", "R8", "AX")
 	x.op("ADDQ", "R9", "BX")
 	x.repeat("DX", "row")
