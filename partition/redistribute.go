@@ -7,6 +7,7 @@ import (
 
 	"github.com/manyfold-go/manyfold/collectives"
 	"github.com/manyfold-go/manyfold/internal/format"
+	"github.com/manyfold-go/manyfold/internal/kernel"
 	"github.com/manyfold-go/manyfold/internal/sparse"
 )
 
@@ -29,22 +30,25 @@ func balance(ctx context.Context, g Group, index []uint32, side int, capacity []
 		return uncut(side), nil
 	}
 	s := slabs{cuts: make([]int, parts+1), shift: uint(max(0, bits.Len(uint(side-1))-histogramBits))}
-	work := make([]int, (side-1)>>s.shift+1)
-	for _, i := range index {
-		work[i>>s.shift]++
-	}
+	histogram, threads := kernel.NewMatrix(1, (side-1)>>s.shift+1), g.Threads.Parts(len(index)/16)
+	g.Threads.Sum(histogram, threads, func(thread int, counts Block) {
+		for _, i := range index[len(index)*thread/threads : len(index)*(thread+1)/threads] {
+			counts.Data[i>>s.shift]++
+		}
+	})
+	work := histogram.Data
 	if err := collectives.AllReduce(ctx, g.Comm, work, collectives.Sum); err != nil {
 		return s, err
 	}
-	total, before := 0, 0
+	total, before := 0.0, 0.0
 	for run := range work {
-		work[run] += format.RowWeight << s.shift
+		work[run] += float64(int(format.RowWeight) << s.shift)
 		total += work[run]
 	}
 	s.part = make([]uint32, len(work))
 	part := 0
 	for run, amount := range work {
-		for float64(2*before+amount)*float64(capacity[parts]) > 2*float64(total)*float64(capacity[part+1]) {
+		for (2*before+amount)*float64(capacity[parts]) > 2*total*float64(capacity[part+1]) {
 			part++
 			s.cuts[part] = run << s.shift
 		}

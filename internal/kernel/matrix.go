@@ -97,9 +97,9 @@ func (m Matrix) Zero() {
 }
 
 type copyArgs struct {
-	from, to                    *float64
+	from, to             *float64
 	fromRow, toRow, rows int
-	last int // the offset of a row's last vector, which may overlap the one before
+	last                 int // the offset of a row's last vector, which may overlap the one before
 }
 
 // CopyFrom copies src, which has m's shape and any strides, and does not overlap m.

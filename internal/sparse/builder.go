@@ -98,15 +98,30 @@ func (c COO) Mirrored(t *dense.Threads, factor float64) (COO, error) {
 	if err := t.Need("the entries", Footprint(2, 2*c.Len())); err != nil {
 		return c, err
 	}
-	all, count := NewCOO(c.Shape, 2*c.Len()), c.Len()
-	move(all.Index[0], c.Index[0])
-	move(all.Index[1], c.Index[1])
-	move(all.Values, c.Values)
-	for e, value := range all.Values[:count] {
-		if row, col := all.Index[0][e], all.Index[1][e]; row != col {
-			all.Index[0][count], all.Index[1][count], all.Values[count] = col, row, factor*value
-			count++
+	const piece = 1 << 20
+	all, pieces := NewCOO(c.Shape, 2*c.Len()), (c.Len()+piece-1)/piece
+	starts := make([]int, pieces+1) // of each piece's transposes
+	t.Chunks(c.Len(), piece, func(_, lo, hi int) {
+		count := hi - lo
+		for e, row := range c.Index[0][lo:hi] {
+			count -= below(row^c.Index[1][lo+e], 1)
 		}
+		starts[lo/piece+1] = count
+	})
+	for p := range pieces {
+		starts[p+1] += starts[p]
 	}
-	return all.Slice(0, count), nil
+	t.Chunks(c.Len(), piece, func(_, lo, hi int) {
+		at := c.Len() + starts[lo/piece]
+		for e := lo; e < hi; e++ {
+			if row, col := c.Index[0][e], c.Index[1][e]; row != col {
+				all.Index[0][at], all.Index[1][at], all.Values[at] = col, row, factor*c.Values[e]
+				at++
+			}
+		}
+		move(all.Index[0][lo:], c.Index[0][lo:hi])
+		move(all.Index[1][lo:], c.Index[1][lo:hi])
+		move(all.Values[lo:], c.Values[lo:hi])
+	})
+	return all.Slice(0, c.Len()+starts[pieces]), nil
 }

@@ -39,12 +39,17 @@ func (m *scipy) compressed(s format.Share, rows, cols, values int) (a sparse.CSR
 	if err := s.Threads.Need(pointers.Name(), 2*float64(rows)); err != nil {
 		return a, 0, err
 	}
-	starts, err := m.integerRange(pointers, 0, rows+1, 0, index.Len())
+	starts, err := integersOf(s.Threads.Team, pointers, 0, index.Len())
 	if err != nil {
 		return a, 0, err
 	}
-	if starts[0] != 0 || !slices.IsSorted(starts) {
-		return a, 0, m.file.Errorf("indptr does not rise from 0")
+	if err := s.Threads.Try(len(starts), 1<<16, func(_, lo, hi int) error {
+		if starts[0] != 0 || !slices.IsSorted(starts[max(0, lo-1):hi]) {
+			return m.file.Errorf("indptr does not rise from 0")
+		}
+		return nil
+	}); err != nil {
+		return a, 0, err
 	}
 	lo, hi := s.BalancedRows(rows, func(row int) int { return starts[row] })
 	first, end := starts[lo], starts[hi]

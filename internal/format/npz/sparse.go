@@ -12,6 +12,7 @@ import (
 	"github.com/manyfold-go/manyfold/internal/format/npy"
 	"github.com/manyfold-go/manyfold/internal/kernel"
 	"github.com/manyfold-go/manyfold/internal/sparse"
+	"github.com/manyfold-go/manyfold/internal/team"
 )
 
 // scipy is a sparse array written by scipy.sparse.save_npz.
@@ -50,7 +51,7 @@ func (m *scipy) Name() string { return m.file.Name }
 func (m *scipy) Order() int { return len(m.shape) }
 
 func (m *scipy) Read(ctx context.Context, s format.Share) (format.Part, error) {
-	if err := s.Agree(ctx, m.verify(s)); err != nil {
+	if err := m.verify(ctx, s); err != nil {
 		return format.Part{}, err
 	}
 	part, err := m.read(m, s)
@@ -81,24 +82,22 @@ func (a archive) integers(name string, maxCount, least, most int) ([]int, error)
 	if array.Len() > maxCount {
 		return nil, a.file.Errorf("%s has %d elements, more than can be right", name, array.Len())
 	}
-	return a.integerRange(array, 0, array.Len(), least, most)
+	return integersOf(team.New(1), array, least, most)
 }
 
-func (a archive) integerRange(array *npy.Array, lo, hi, least, most int) ([]int, error) {
-	stored, err := array.Range(lo, hi)
-	if err != nil {
-		return nil, err
-	}
-	out := kernel.Alloc[int](hi - lo)
-	values := kernel.Cast[float64](out)
-	stored.Read(values, 0)
-	for i, v := range values {
-		if v != math.Trunc(v) || v < float64(least) || v > float64(most) {
-			return nil, fault.Inputf("%s: element %d is %g, outside %d to %d", array.Name(), lo+i, v, least, most)
+func integersOf(t *team.Team, array *npy.Array, least, most int) ([]int, error) {
+	out := kernel.Alloc[int](array.Len())
+	return out, array.EachPiece(t, len(out), 1<<16, func(_, lo, hi int) error {
+		values := kernel.Cast[float64](out[lo:hi])
+		array.Streamed(lo, hi).Read(values, 0)
+		for i, v := range values {
+			if v != math.Trunc(v) || v < float64(least) || v > float64(most) {
+				return fault.Inputf("%s: element %d is %g, outside %d to %d", array.Name(), lo+i, v, least, most)
+			}
+			out[lo+i] = int(v)
 		}
-		out[i] = int(v)
-	}
-	return out, nil
+		return nil
+	})
 }
 
 // indices reads elements [lo, hi) as coordinates below limit. They are copied even if they

@@ -3,6 +3,7 @@ package text
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/manyfold-go/manyfold/collectives"
 	"github.com/manyfold-go/manyfold/internal/format"
@@ -29,16 +30,17 @@ func (b IndexBase) Least() int {
 // Rebase is a collective that makes all ranks' indices count from 0, and returns the smallest shape that holds them.
 func (b IndexBase) Rebase(ctx context.Context, s format.Share, modes [][]uint32) (shape []int, err error) {
 	found := make([]int, len(modes)+1) // each mode's largest index plus one, then whether any index is 0
-	sawZero := make([]int, len(modes))
-	s.Threads.Chunks(len(modes), 1, func(_, mode, _ int) {
-		if index := modes[mode]; len(index) > 0 {
-			found[mode] = int(sparse.Largest(index)) + 1
-			if b == FromOneUnlessZero && slices.Contains(index, 0) {
-				sawZero[mode] = 1
+	for mode, index := range modes {
+		var mu sync.Mutex
+		s.Threads.Chunks(len(index), 1<<16, func(_, lo, hi int) {
+			largest, zero := int(sparse.Largest(index[lo:hi])), b == FromOneUnlessZero && slices.Contains(index[lo:hi], 0)
+			mu.Lock()
+			defer mu.Unlock()
+			if found[mode] = max(found[mode], largest+1); zero {
+				found[len(modes)] = 1
 			}
-		}
-	})
-	found[len(modes)] = slices.Max(sawZero)
+		})
+	}
 	if err := collectives.AllReduce(ctx, s.Comm, found, collectives.Max); err != nil {
 		return nil, err
 	}
