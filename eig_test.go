@@ -137,3 +137,15 @@ func TestNoToleranceRunsOnLongAfterConvergence(t *testing.T) {
 		t.Errorf("%v, %+v", err, f.Report)
 	}
 }
+
+func TestAnIsolatedEndDoesNotWinByConvergingFirst(t *testing.T) {
+	for _, sign := range []float64{1, -1} {
+		for _, edge := range []float64{1.01, 1.001, 0.999} {
+			for k, tol := range map[int]float64{1: 1e-6, 2: 1e-3, 5: 1e-6} {
+				spectrum := trial.Series(2000, func(i float64) float64 { return -sign * edge * i / 1999 })
+				copy(spectrum, trial.Series(k, func(i float64) float64 { return sign * (1 + i/4) }))
+				checkDiagonal(t, spectrum, k, manyfold.EigOptions{Which: lanczos.Magnitude, Options: manyfold.Options{Tol: tol, Workers: k%2 + 1}})
+			}
+		}
+	}
+}

@@ -5,11 +5,15 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"syscall"
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/manyfold-go/manyfold/internal/format/npy"
 	"github.com/manyfold-go/manyfold/internal/job"
 	"github.com/manyfold-go/manyfold/internal/trial"
 )
@@ -109,5 +113,25 @@ func TestSoakThirtyTwoWorkers(t *testing.T) {
 			t.Errorf("%d workers, %d restarts", r.Workers, r.Restarts)
 		}
 		t.Logf("%s: started in %.2f s, done in %.2f s", args, r.Seconds.Start, r.Seconds.Total)
+	}
+}
+
+// The file is nearly all holes, so it takes no room on the disk.
+func TestSoakMoreThanTwoToThe32Cells(t *testing.T) {
+	s := newSite(t)
+	const rows, cols = 70_000_000, 64
+	header := npy.Encode("|u1", []int{rows, cols})
+	f, err := os.Create(s.path("A.npy"))
+	must(t, err)
+	for offset, data := range map[int][]byte{0: header, len(header) + 1<<31 + 5: {4}, len(header) + rows*cols - 1: {7}} {
+		_, err := f.WriteAt(data, int64(offset))
+		must(t, err)
+	}
+	must(t, f.Close())
+	for _, where := range []string{"--memory 300MB", "--workers 2"} {
+		s.start("qr A.npy --r-only -o out --force %s", where).exits(0)
+		if r := s.load("out/R.npy"); mat.Norm(r.ColView(5), 2) != 4 || mat.Norm(r.ColView(63), 2) != 7 {
+			t.Errorf("%s: %v", where, s.result("out").Values)
+		}
 	}
 }

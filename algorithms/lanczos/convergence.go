@@ -27,14 +27,28 @@ func (s *solver) estimate(r ritz) []pair {
 	if len(pairs) >= s.K {
 		w.estimate, w.atFloor = 0, true
 		floor := 4 * epsilon * floats.Norm(r.values, math.Inf(1))
-		for i, p := range pairs[:s.K] {
-			err := s.Relative(p.residual, p.value, s.norm)
-			if r.residuals[i] > floor {
-				w.estimate, w.atFloor = max(w.estimate, err), false
+		rival := s.rival(r)
+		for i, p := range pairs {
+			mayOvertake := i == rival && math.Abs(r.values[i])+2*r.residuals[i] > math.Abs(r.values[s.K-1])
+			if (i < s.K || mayOvertake) && r.residuals[i] > floor {
+				w.estimate, w.atFloor = max(w.estimate, s.Relative(p.residual, p.value, s.norm)), false
 			}
 		}
 	}
 	return pairs
+}
+
+// rival returns the unwanted Ritz value that lies furthest out on the other side from
+// the last wanted one, or -1. The two ends of a spectrum converge at their own
+// speeds, so the largest magnitudes are known only once that one cannot overtake.
+func (s *solver) rival(r ritz) int {
+	if s.Which != Magnitude || len(r.values) <= s.K {
+		return -1
+	}
+	if r.values[s.K-1] > 0 {
+		return s.K + floats.MinIdx(r.values[s.K:])
+	}
+	return s.K + floats.MaxIdx(r.values[s.K:])
 }
 
 // worthChecking skips the projected problem where it would cost more than it can save.

@@ -79,6 +79,15 @@ type ritz struct {
 	right, left       kernel.Matrix // coefficients in the bases; on rank 0 only
 }
 
+// swap exchanges two eigenvalues and their vectors.
+func (r ritz) swap(i, j int) {
+	r.values[i], r.values[j] = r.values[j], r.values[i]
+	for row := range r.right.Rows {
+		y := r.right.Row(row)
+		y[i], y[j] = y[j], y[i]
+	}
+}
+
 func (d *decomposition) project(ctx context.Context, which Which) (ritz, error) {
 	m := d.size
 	shared := make([]float64, 3*m)

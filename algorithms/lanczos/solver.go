@@ -134,6 +134,9 @@ func (s *solver) check(ctx context.Context) (outcome algorithms.Outcome, measure
 	if changed, err := s.refilter(ctx, r, pairs); changed || err != nil || s.size < s.capacity {
 		return "", 0, err
 	}
+	if rival := s.rival(r); rival >= s.keep { // it has to be kept to converge
+		r.swap(s.keep-1, rival)
+	}
 	return "", 0, s.restart(ctx, r, s.keep)
 }
 

@@ -128,13 +128,14 @@ type parquetRow struct {
 	B     uint32   `parquet:"b,dict"`
 	Price int64    `parquet:"price,decimal(2:10)"`
 	Day   int32    `parquet:"day,date"`
+	Wait  int64    `parquet:"wait"`
 	List  []int32  `parquet:"list,list"`
 }
 
 func parquetFile(first, count int, gap bool) (content string, cells []float64) {
 	var out bytes.Buffer
 	w := parquet.NewGenericWriter[parquetRow](&out, parquet.MaxRowsPerRowGroup(70), parquet.PageBufferSize(64), parquet.Compression(&parquet.Snappy),
-		parquet.KeyValueMetadata("pandas", `{"index_columns": ["__index_level_0__"]}`))
+		parquet.KeyValueMetadata("pandas", `{"index_columns": ["__index_level_0__"], "columns": [{"field_name": "wait", "numpy_type": "timedelta64[s]"}]}`))
 	for i := first; i < first+count; i++ {
 		row := parquetRow{Index: int64(1000 + i), Kind: "x", A: new(float64(i) / 8), B: 4e9 + uint32(i%3), Price: int64(-25 * i), List: []int32{1, 2}}
 		if gap && i == 100 {

@@ -3,6 +3,7 @@ package source_test
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"pgregory.net/rapid"
 
+	"github.com/manyfold-go/manyfold/internal/fault"
 	"github.com/manyfold-go/manyfold/internal/format/text"
 	"github.com/manyfold-go/manyfold/internal/source"
 )
@@ -93,6 +95,7 @@ func TestEdgeLists(t *testing.T) {
 		"0 5 9000000000": named("g.txt", "# FromNodeId\tToNodeId\n0\t5\n0\t5\n5\t9000000000\n9000000000\t0\n9000000000\t9000000000\n"),
 		"n2 n10 x, y":    named("g.csv", "Who writes to whom\n\nsource,target,w\nn2,n10,2\nn10,\"x, y\",1\n\"x, y\",n2,1\n\"x, y\",\"x, y\",1\n").with(weighted(true)),
 		"01 1 a":         named("g.txt", "01 1 1700\n01 1 1701\n1 a 9\n", "a 01 9\na a 9\n").with(weighted(false)),
+		"1 2 3":          named("g.csv", ",source,target\n0,1,2\n1,1,2\n2,2,3\n3,3,1\n4,3,3\n"),
 		"a b c":          named("g.csv", "target,source\nb,a\nb,a\nc,b\na,c\nc,c\n"),
 	} {
 		if got := in.holds(t, want); strings.Join(got.names[0], " ") != names {
@@ -132,4 +135,18 @@ func FuzzLIBSVM(f *testing.F) { fuzz(f, "a.svm", "+1 qid:3 1:0.5 3:2 # x\n-1\n2,
 
 func FuzzEdges(f *testing.F) {
 	fuzz(f, "g.edges", "1 2\n2 30\n", "source,target,w\na,\"b\nc\",2\n", "# FromNodeId\tToNodeId\n1\t2\n")
+}
+
+func FuzzSpec(f *testing.F) {
+	for _, seed := range []string{"lowrank:9x4,rank=2,noise=0", "cp:2x3x4,decay=1", "sparsecp:9x9,entries=20", "graph:30,degree=3,communities=4", "mesh:3x4"} {
+		f.Add(seed)
+	}
+	large := regexp.MustCompile(`\d{3}|\d[eEpP_]|(x\d+){3}`)
+	f.Fuzz(func(t *testing.T, spec string) {
+		if _, err := source.Find("gen:" + spec); err != nil && !fault.IsInput(err) {
+			t.Fatal(err)
+		} else if err == nil && !large.MatchString(spec) {
+			checkAnything(t, named("gen:"+spec))
+		}
+	})
 }

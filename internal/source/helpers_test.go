@@ -86,7 +86,7 @@ func (in input) read(ranks int) (out loaded, err error) {
 	return out, err
 }
 
-const mostCells = 1 << 16
+const mostCells = 1 << 17
 
 var errTooLarge = fault.Inputf("too large for a test")
 

@@ -74,6 +74,9 @@ func expand(name string) (paths []string, err error) {
 		return nil, fault.Inputf("%s names %d files with data; an input has from 1 to the limit of %d", name, len(paths), MaxFiles)
 	}
 	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			return nil, fault.Inputf("%s is a folder; the quoted glob '%s' reads the files one level down, though the folders' names do not become columns", path, filepath.Join(name, "*", "*"))
+		}
 		if kindOf(path) != kindOf(paths[0]) {
 			return nil, fault.Inputf("%s holds files of different kinds, such as %s and %s; choose with a quoted glob", name, paths[0], path)
 		}

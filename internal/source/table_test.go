@@ -64,6 +64,13 @@ var tableForms = []string{
 	"a,b\n1.5,2,\n-3,4000.25,\n5,6,\n",
 	"day,a,disk,b\n2024-01-05,1.5,5\" floppy,2\n06.01.2024,-3,none at all,4000.25\n2024-01-07,5,x,6\n",
 	"a,tags,b\n1.5,4;5;6,2\n-3,7;8;9,4000.25\n5,1;2;3,6\n",
+	"#ff0000,1.5,2\n#00ff00,-3,4000.25\nblue,5,6\n",
+	",,a,b\n1,1,1.5,2\n1,2,-3,4000.25\n2,1,5,6\n",
+	" a b\n0 1.5 2\n1 -3 4000.25\n2 5 6\n",
+	"     a        b\n7  1.5        2\n3   -3  4000.25\n9    5        6\n",
+	",400.5,401.0\n0,1.5,2\n1,-3,4000.25\n2,5,6\n",
+	"\"25\",\"7\"\n1.5,2\n-3,4000.25\n5,6\n",
+	"\"2001\" \"2002\"\n\"1\" 1.5 2\n\"2\" -3 4000.25\n\"3\" 5 6\n",
 	"who,a,b\n#1,1.5,2\n\"x, \"\"y\"\"\n7,8,9\n\",-3,4000.25\nz,5,6\n",
 }
 
@@ -91,6 +98,12 @@ func TestAnAmbiguousTableNamesTheFlagThatSettlesIt(t *testing.T) {
 		{"0,1,2\n5,0,3\n", "--header", header(false), matrix(3, 0, 1, 2, 5, 0, 3)},
 		{"land,2019,2020\nx,1.5,2\ny,3,4\n", "years", header(true), matrix(2, 1.5, 2, 3, 4)},
 		{"400,410,420\n0.5,0.25,1\n", "--header", header(true), matrix(3, 0.5, 0.25, 1)},
+		{"gene,0,6,24\nb,5.5,6.5,1.5\nc,8.5,1.5,2.5\n", "--header", header(true), matrix(3, 5.5, 6.5, 1.5, 8.5, 1.5, 2.5)},
+		{"wl,400.5,401.5\nb,5,6\nc,8,9\n", "--header", header(true), matrix(2, 5, 6, 8, 9)},
+		{",x,x\n,1,2\n0,0.5,1.5\n1,2.5,3.5\n", "--skip 1", func(o *source.Options) { o.Skip = 1 }, matrix(2, 0.5, 1.5, 2.5, 3.5)},
+		{"x,y\nkg,cm\n1,2\n3,4\n", "--skip 1", func(o *source.Options) { o.Skip = 1 }, matrix(2, 1, 2, 3, 4)},
+		{"#N/A,1\n3,4\n5,7\n", "line 1", missing(source.Drop), matrix(2, 3, 4, 5, 7)},
+		{"7,5\n1,05\n", "--decimal comma", decimal("comma"), matrix(1, 7.5, 1.05)},
 		{"t,5\n1,2\n3,4\n", "line 1", header(true), matrix(2, 1, 2, 3, 4)},
 		{"a\tb\n1,234\t5\n", "--decimal", decimal("point"), matrix(2, 1234, 5)},
 		{"a\tb\n1,234\t5\n", "--decimal", decimal("comma"), matrix(2, 1.234, 5)},
@@ -116,7 +129,8 @@ func TestABadTableIsRefusedAtItsLine(t *testing.T) {
 		long + "3,4x\n1,y\n": `line 5002: column "b": "4x"`, long + "3\n": "line 5002: the row has 1", long + "3,4,5\n": "line 5002: the row has 3",
 		long + "3,1e999\n": "infinite", long + "3,-Inf\n": "infinite", long + "3,\"4,5\"\n": "--decimal", long + "3,\"4\n": "line 5002", long + "a,b\n": "line 5002",
 		gzipped(long + "3,4x\n"): "line 5002", gzipped(long)[:60]: "unexpected EOF", "(1+2j) (3+0j)\n": "complex", "a,b\n": "no ", "\n\n": "no data",
-		"\x00\x01\x02": "not text", "a,b\n2,2,3\n4,5,6\n": "the header has 2 cells",
+		"a,b\n#DIV/0!,1\n3,4\n5,6\n": "line 2",
+		"\x00\x01\x02":               "not text", "a,b\n2,2,3\n4,5,6\n": "the header has 2 cells",
 	} {
 		named("t.csv", content).isRefused(t, want)
 	}
@@ -159,6 +173,20 @@ func TestTablesRoundTrip(t *testing.T) {
 			t.Fatalf("names %q, want %q", got.names, wantNames)
 		}
 	})
+}
+
+func TestRowsLongerThanTheHead(t *testing.T) {
+	const cols = 60_000
+	var header []string
+	for c := range cols {
+		header = append(header, strconv.Itoa(c))
+	}
+	row := strings.Repeat(",0.50000000000000000000", cols)[1:] + "\n"
+	named("t.csv", strings.Join(header, ",")+"\n"+row+row).holds(t, matrix(cols, slices.Repeat([]float64{0.5}, 2*cols)...))
+}
+
+func TestTrueAndFalseAreNumbersIfChosen(t *testing.T) {
+	named("t.csv", "a,z\n2,True\n3,FALSE\n").with(func(o *source.Options) { o.Only = []string{"a", "z"} }).holds(t, matrix(2, 2, 1, 3, 0))
 }
 
 func TestLeftOutColumnsAreNoted(t *testing.T) {

@@ -31,13 +31,30 @@ const (
 	end  = `(?:["\s,;|]|$)`
 )
 
-var header = regexp.MustCompile(`(?i)^[#%\s"]*(?:` + tail + gap + head + `|(` + head + gap + tail + `))` + end)
+var header = regexp.MustCompile(`(?i)^(?:((?:"")?[,;\t])|[#%\s]*)"?(?:` + tail + gap + head + `|(` + head + gap + tail + `))` + end)
 
 // A line of two fields may be an edge, and nodes may be called from and to. It is never taken for a title.
 var twoFields = regexp.MustCompile(`^\s*[^\s,;|]+[\s,;|]+[^\s,;|]+([\s,;|]+[-+.\deE]+)?\s*$`)
 
+// layout is what a header says about the columns.
+type layout struct {
+	indexed   bool // pandas' row numbers come first
+	backwards bool // the target precedes the source
+}
+
+// edge returns the fields of a record that describe its edge.
+func (l layout) edge(fields [][]byte) [][]byte {
+	for len(fields) > 0 && len(fields[len(fields)-1]) == 0 {
+		fields = fields[:len(fields)-1]
+	}
+	if l.indexed && len(fields) > 0 {
+		return fields[1:]
+	}
+	return fields
+}
+
 // findHeader looks for a line such as source,target among the comments and the first few others, which are then a title.
-func findHeader(t *text.Text) (after int, backwards bool) {
+func findHeader(t *text.Text) (after int, l layout) {
 	for lines, others := t.Lines(), 0; others < 4; {
 		line, ok := lines.Next("")
 		if !ok {
@@ -45,7 +62,7 @@ func findHeader(t *text.Text) (after int, backwards bool) {
 		}
 		isComment := bytes.ContainsAny(bytes.TrimSpace(line)[:1], comments)
 		if match := header.FindSubmatch(line[:min(len(line), 200)]); match != nil && (others == 0 || !isComment) {
-			return lines.Offset, len(match[1]) > 0
+			return lines.Offset, layout{indexed: len(match[1]) > 0, backwards: len(match[2]) > 0}
 		}
 		if !isComment {
 			if others++; twoFields.Match(line) {
@@ -53,7 +70,7 @@ func findHeader(t *text.Text) (after int, backwards bool) {
 			}
 		}
 	}
-	return 0, false
+	return 0, layout{}
 }
 
 // Matches reports whether a text has the header of an edge list.
@@ -68,26 +85,27 @@ type List struct {
 	body                 text.Body
 	fields               int
 	weighted, undirected bool
-	wantNames, backwards bool
+	wantNames            bool
+	layout
 }
 
 // Open finds the delimiter, unless one is given, and the number of fields. hasHeader may be nil.
 func Open(t *text.Text, o Options, delimiter text.Delimiter, hasHeader *bool, wantNames bool) (*List, error) {
 	l := &List{text: t, undirected: o.Undirected, weighted: o.Weighted != nil && *o.Weighted, wantNames: wantNames}
-	skipHeader := func(t *text.Text) (offset int, backwards bool) {
+	skipHeader := func(t *text.Text) (offset int, found layout) {
 		if hasHeader == nil || *hasHeader {
-			offset, backwards = findHeader(t)
+			offset, found = findHeader(t)
 		}
 		if lines := t.Lines(); offset == 0 && hasHeader != nil && *hasHeader {
 			lines.Next(comments)
 			offset = lines.Offset
 		}
-		return offset, backwards
+		return offset, found
 	}
-	l.body.Offset, l.backwards = skipHeader(t)
+	l.body.Offset, l.layout = skipHeader(t)
 	l.body.Later = func(later *text.Text) (int, error) {
-		offset, backwards := skipHeader(later)
-		if offset > 0 && backwards != l.backwards {
+		offset, found := skipHeader(later)
+		if offset > 0 && found != l.layout {
 			return 0, later.File.Errorf("the header differs from that of %s", l.Name())
 		}
 		return offset, nil
@@ -103,7 +121,7 @@ func Open(t *text.Text, o Options, delimiter text.Delimiter, hasHeader *bool, wa
 	first := append(bytes.Clone(line), '\n')
 	for _, d := range []text.Delimiter{delimiter, '\t', ',', ';', '|', ' '} {
 		if fields, _ := d.Record(first, 0, nil); d != 0 && l.fields < 2 && (delimiter == 0 || d == delimiter) {
-			l.body.Delimiter, l.fields = d, len(withoutEmptyEnd(fields))
+			l.body.Delimiter, l.fields = d, len(l.edge(fields))
 		}
 	}
 	switch {
@@ -115,13 +133,6 @@ func Open(t *text.Text, o Options, delimiter text.Delimiter, hasHeader *bool, wa
 		return nil, t.Errorf(lines.Number, "--weighted needs a third column")
 	}
 	return l, nil
-}
-
-func withoutEmptyEnd(fields [][]byte) [][]byte {
-	for len(fields) > 0 && len(fields[len(fields)-1]) == 0 {
-		fields = fields[:len(fields)-1]
-	}
-	return fields
 }
 
 func (l *List) Name() string { return l.text.File.Name }
@@ -154,19 +165,20 @@ func (l *List) Read(ctx context.Context, s format.Share) (part format.Part, err 
 
 func (l *List) read(ctx context.Context, s format.Share, nodes numbering) (sparse.COO, error) {
 	return l.text.Collect(ctx, s, l.body, 2, func(b text.Block) int { return b.Lines }, func(b []byte, out sparse.COO) (count int, fault *text.Fault) {
-		var fields [][]byte
+		var record [][]byte
 		for at := 0; at < len(b) && !nodes.failed(); {
 			start := at
 			if first := b[text.SkipBlanks(b, at)]; first == '\n' || strings.IndexByte(comments, first) >= 0 {
 				at = text.NextLine(b, at)
 				continue
 			}
-			fields, at = l.body.Delimiter.Record(b, at, fields[:0])
-			if fields = withoutEmptyEnd(fields); len(fields) == 0 {
+			record, at = l.body.Delimiter.Record(b, at, record[:0])
+			fields := l.edge(record)
+			if len(fields) == 0 {
 				continue
 			}
 			if len(fields) < 2 || len(fields[0]) == 0 || len(fields[1]) == 0 || len(fields) != l.fields && (l.fields == 2 || l.weighted) {
-				return 0, text.Faultf(start, "expected two nodes in %d fields, as on the first line; found %d", l.fields, len(fields))
+				return 0, text.Faultf(start, "expected two nodes, in %d fields as on the first line; found %.30q", l.fields, fields[:min(4, len(fields))])
 			}
 			if out.Values[count] = 1; l.weighted {
 				var room [40]byte

@@ -5,14 +5,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+	schema "github.com/parquet-go/parquet-go/format"
 
 	"github.com/manyfold-go/manyfold/internal/dense"
 	"github.com/manyfold-go/manyfold/internal/fault"
@@ -34,6 +35,8 @@ type Table struct {
 	decoders []decoder
 	chosen   []int
 	nameFrom int // the column that names the rows, or -1
+	spell    func(parquet.Value) string
+	pandas   pandas
 	notes    []string
 }
 
@@ -58,16 +61,20 @@ func Open(f *file.File, columns format.Columns, wants format.Wants) (_ *Table, e
 		return nil, err
 	}
 	var reasons []string
-	index := t.pandasIndex()
+	t.pandas = readPandas(t.parquet)
+	leaves := slices.DeleteFunc(slices.Clone(t.parquet.Metadata().Schema), func(e schema.SchemaElement) bool { return !e.Type.Valid })
 	for c, path := range t.parquet.Schema().Columns() {
 		leaf, _ := t.parquet.Schema().Lookup(path...)
 		name := strings.Join(path, ".")
-		decode, reason := decoderFor(leaf)
-		if slices.Contains(index, name) {
+		decode, reason := decoderFor(leaf, leaves[c].LogicalType.Value)
+		if t.pandas.holdsTimes(name) {
+			decode, reason = nil, "times"
+		}
+		if slices.Contains(t.pandas.index, name) {
 			reason = "index"
 		}
-		if reason == "index" && leaf.MaxRepetitionLevel == 0 || reason == "text" && t.nameFrom < 0 {
-			t.nameFrom = c
+		if reason == "index" && leaf.MaxRepetitionLevel == 0 || reason == "text" && t.nameFrom < 0 && t.pandas.numbering == nil {
+			t.nameFrom, t.spell = c, spellerFor(leaf)
 		}
 		t.names, t.decoders, reasons = append(t.names, name), append(t.decoders, decode), append(reasons, reason)
 	}
@@ -92,21 +99,6 @@ func checkFooter(f *file.File) error {
 		return errors.New("it does not end with its footer")
 	}
 	return nil
-}
-
-// pandasIndex lists the columns in which pandas stored an index. A range index has none.
-func (t *Table) pandasIndex() (names []string) {
-	var metadata struct {
-		IndexColumns []json.RawMessage `json:"index_columns"`
-	}
-	text, _ := t.parquet.Lookup("pandas")
-	_ = json.Unmarshal([]byte(text), &metadata) // other writers leave no such entry
-	for _, column := range metadata.IndexColumns {
-		if name := ""; json.Unmarshal(column, &name) == nil {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 func (t *Table) Name() string { return t.file.Name }
@@ -139,6 +131,9 @@ func (t *Table) Read(ctx context.Context, s format.Share) (part format.Part, err
 	part = format.Part{Shape: []int{rows, len(t.chosen)}, Cells: new(dense.Of(columns).T()), FirstRow: lo}
 	for i := 0; err == nil && t.wants.Names && t.nameFrom >= 0 && i < len(spans); i++ {
 		part.Names[0], err = t.appendNames(part.Names[0], spans[i])
+	}
+	for row := lo; t.wants.Names && t.pandas.numbering != nil && row < hi; row++ {
+		part.Names[0] = append(part.Names[0], strconv.Itoa(t.pandas.numbering.Start+row*t.pandas.numbering.Step))
 	}
 	for _, c := range t.chosen {
 		if s.Comm.Rank() == 0 {
@@ -188,7 +183,7 @@ func (t *Table) appendNames(names []string, sp span) (_ []string, err error) {
 	err = sp.eachValue(t.nameFrom, func(values []parquet.Value) {
 		for _, v := range values {
 			if names = append(names, ""); !v.IsNull() {
-				names[len(names)-1] = v.String()
+				names[len(names)-1] = t.spell(v)
 			}
 		}
 	})

@@ -5,6 +5,9 @@ import (
 	"io"
 	"math"
 	"math/big"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 	schema "github.com/parquet-go/parquet-go/format"
@@ -46,10 +49,13 @@ func (sp span) eachValue(column int, visit func([]parquet.Value)) error {
 type decoder func(parquet.Value) float64
 
 // decoderFor returns nil for a column that cannot be read as numbers, and a reason for one that is left out unless chosen.
-func decoderFor(leaf parquet.LeafColumn) (_ decoder, reason string) {
+func decoderFor(leaf parquet.LeafColumn, declared schema.LogicalTypeValue) (_ decoder, reason string) {
 	kind, unsigned := leaf.Node.Type().Kind(), false
 	if leaf.MaxRepetitionLevel > 0 {
 		return nil, "lists"
+	}
+	if _, half := declared.(*schema.Float16Type); half { // the library shows these as plain bytes
+		return func(v parquet.Value) float64 { return dense.Array{Kind: dense.Float16, Bytes: v.ByteArray()}.At(0) }, ""
 	}
 	if logical := leaf.Node.Type().LogicalType(); logical != nil {
 		switch logical := logical.Value.(type) {
@@ -58,8 +64,6 @@ func decoderFor(leaf parquet.LeafColumn) (_ decoder, reason string) {
 			unsigned = !logical.IsSigned
 		case *schema.DecimalType:
 			return decimals(kind, int(logical.Scale)), ""
-		case *schema.Float16Type:
-			return func(v parquet.Value) float64 { return dense.Array{Kind: dense.Float16, Bytes: v.ByteArray()}.At(0) }, ""
 		case *schema.DateType, *schema.TimeType, *schema.TimestampType:
 			return nil, "times"
 		default:
@@ -85,6 +89,29 @@ func decoderFor(leaf parquet.LeafColumn) (_ decoder, reason string) {
 		return nil, "times"
 	}
 	return nil, "text"
+}
+
+// spellerFor returns how a column's values are written as names.
+func spellerFor(leaf parquet.LeafColumn) func(parquet.Value) string {
+	if logical := leaf.Node.Type().LogicalType(); logical != nil {
+		switch logical := logical.Value.(type) {
+		case *schema.DateType:
+			return func(v parquet.Value) string { return time.Unix(86400*int64(v.Int32()), 0).UTC().Format(time.DateOnly) }
+		case *schema.TimestampType:
+			perSecond := map[string]int64{"MILLIS": 1e3, "MICROS": 1e6, "NANOS": 1e9}[logical.Unit.String()]
+			return func(v parquet.Value) string {
+				moment := time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*(1e9/perSecond)).UTC()
+				if logical.IsAdjustedToUTC {
+					return moment.Format(time.RFC3339Nano)
+				}
+				return strings.TrimSuffix(moment.Format(time.DateTime+".999999999"), " 00:00:00")
+			}
+		}
+	}
+	if leaf.Node.Type().Kind() == parquet.Double {
+		return func(v parquet.Value) string { return strconv.FormatFloat(v.Double(), 'g', -1, 64) }
+	}
+	return parquet.Value.String
 }
 
 func decimals(kind parquet.Kind, scale int) decoder {

@@ -21,11 +21,12 @@ var (
 
 	groupedDigits = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+(?:\.\d*)?|(?:\.\d{3})+(?:,\d*)?|(?:[ '’\x{a0}\x{202f}]\d{3})+(?:[.,]\d*)?)$`)
 	// A decorated number is neither a number nor text to be left out: 12%, $1.50, (3.2), <0.01.
-	decorated = regexp.MustCompile(`^[-+−(<>≤≥~'\p{Sc}\s\x{a0}]*\d[\d.,'’\s\x{a0}\x{202f}]*[-)%*\p{Sc}\s\x{a0}]*$`)
-	totals    = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|summe|gesamt):?$`)
-	dotted    = regexp.MustCompile(`^\d+\.\d+\.\d+(\.\d+)?$`) // dates, versions and addresses
-	infinite  = regexp.MustCompile(`(?i)^[-+]?(inf|infinity|∞)$`)
-	complexes = regexp.MustCompile(`^\(?[-+]?[\d.]+(e[-+]?\d+)?[-+][\d.]+(e[-+]?\d+)?[ij]\)?$`)
+	decorated        = regexp.MustCompile(`^[-+−(<>≤≥~'\p{Sc}\s\x{a0}]*\d[\d.,'’\s\x{a0}\x{202f}]*[-)%*\p{Sc}\s\x{a0}]*$`)
+	totals           = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|summe|gesamt):?$`)
+	spreadsheetError = regexp.MustCompile(`^#[A-Z/0]+[!?]$`)
+	dotted           = regexp.MustCompile(`^\d+\.\d+\.\d+(\.\d+)?$`) // dates, versions and addresses
+	infinite         = regexp.MustCompile(`(?i)^[-+]?(inf|infinity|∞)$`)
+	complexes        = regexp.MustCompile(`^\(?[-+]?[\d.]+(e[-+]?\d+)?[-+][\d.]+(e[-+]?\d+)?[ij]\)?$`)
 )
 
 func isMissing(cell []byte) bool {
@@ -55,6 +56,13 @@ func (n notation) number(cell []byte) (value float64, ok bool) {
 	return n.number(slices.DeleteFunc(slices.Clone(cell), func(c byte) bool { return c-'0' >= 10 && c != n.point && c != '-' }))
 }
 
+func anyNumber(cell []byte) (value float64, ok bool) {
+	if value, ok = (notation{'.', true}).number(cell); !ok {
+		value, ok = notation{',', true}.number(cell)
+	}
+	return value, ok
+}
+
 type kind int
 
 const (
@@ -65,10 +73,8 @@ const (
 
 // kindOf judges a cell in any notation, so that a column in the wrong one is an error and not text to be left out.
 func kindOf(cell []byte) kind {
-	for _, point := range []byte{'.', ','} {
-		if _, ok := (notation{point, true}).number(cell); ok {
-			return numeric
-		}
+	if _, ok := anyNumber(cell); ok {
+		return numeric
 	}
 	switch {
 	case isMissing(cell):

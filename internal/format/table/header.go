@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 )
@@ -38,10 +39,29 @@ func (s sample) findTop(told *bool) (t top, err error) {
 	} else if isHeader, err = s.isHeader(first, rest[1:], kinds); err != nil {
 		return t, lineError{first.line, err}
 	}
-	if t.data = rest; isHeader {
+	switch last := len(t.titles) - 1; {
+	case !isHeader:
+		t.data = rest
+	case told != nil && last >= 0 && !first.afterGap && first.count(word) == 0: // what passed for a title is the header
+		t.header, t.data, t.titles = &t.titles[last], rest, t.titles[:last]
+	default:
 		t.header, t.data = &first, rest[1:]
 	}
+	if t.header != nil && len(t.data) > 1 && isSecondHeader(*t.header, t.data[0], t.data[1:], kinds) {
+		return t, lineError{t.data[0].line, fmt.Errorf("this row looks like a second header; --skip %d makes it the only one, and --skip %d --no-header leaves both out", t.data[0].line-1, t.data[0].line)}
+	}
 	return t, nil
+}
+
+// isSecondHeader recognizes a row of units, or the lower level of pandas' columns.
+func isSecondHeader(header, r record, below []record, kinds []kind) bool {
+	if words, numbers := r.tally(kinds); len(r.cells) == len(kinds) && words > 1 && numbers == 0 {
+		return true
+	}
+	names := slices.DeleteFunc(slices.Clone(header.cells), func(cell []byte) bool { return len(cell) == 0 })
+	repeats := len(slices.CompactFunc(slices.Clone(names), bytes.Equal)) < len(names)
+	l := r.labels(below, kinds)
+	return (repeats || len(header.cells[0]) == 0 && len(r.cells[0]) == 0 && kinds[0] != missing) && l.whole && l.overFractions
 }
 
 // tally counts a record's words and numbers in the columns that hold numbers.
@@ -77,19 +97,21 @@ func (s sample) isTitle(r, next record, kinds []kind) bool {
 	return !s.isShortHeader(r, next) && (r.filled() == 1 || next.afterGap || s.delimiter == ' ')
 }
 
-// isShortHeader recognizes R's header, which has no cell above the row names.
+// isShortHeader recognizes the headers of R and of pandas' aligned text, which have no cell above the row names.
 func (s sample) isShortHeader(r, next record) bool {
 	return len(r.cells) == s.width-1 && r.count(numeric) == 0 && !next.afterGap && len(next.cells) == s.width &&
-		(next.kinds[0] == word || s.countsUp(next) && (s.delimiter != ',' || s.width > 2))
+		(next.kinds[0] == word || r.quoted || r.indented && s.delimiter == ' ' && isWhole(next.cells[0]) || s.countsUp(next) && (s.delimiter != ',' || s.width > 2))
 }
 
+// countsUp reports whether the first column numbers the records from this one on, from 0 or 1.
 func (s sample) countsUp(from record) bool {
-	i := 0
+	next := slices.Index([]string{"0", "1"}, string(from.cells[0]))
 	for _, r := range s.records {
 		if r.line >= from.line {
-			if i++; string(r.cells[0]) != strconv.Itoa(i) {
+			if next < 0 || string(r.cells[0]) != strconv.Itoa(next) {
 				return false
 			}
+			next++
 		}
 	}
 	return true
@@ -108,54 +130,75 @@ func (s sample) isHeader(first record, below []record, kinds []kind) (bool, erro
 	return s.isHeaderOfNumbers(first, below, kinds)
 }
 
-// labels returns a row's whole numbers above the columns of numbers, if it has nothing
-// else there, and whether those columns hold only whole numbers too. It skips an empty first cell.
-func (r record) labels(below []record, kinds []kind) (labels []int, whole bool) {
-	whole = true
-	for c, cell := range r.cells {
+// labels is a row's numbers above the columns of numbers, seen as their possible names.
+type labels struct {
+	values        []float64 // empty unless every such cell holds one
+	whole         bool
+	overWhole     bool // no column below has a fraction
+	overFractions bool // every column below has mostly fractions
+	farOff        bool // each lies far outside its column
+}
+
+// labels skips an empty first cell.
+func (r record) labels(below []record, kinds []kind) labels {
+	l := labels{whole: true, overWhole: true, overFractions: true, farOff: len(below) > 1}
+	for c, cell := range r.cells[:min(len(r.cells), len(kinds))] {
 		if kinds[c] != numeric || c == 0 && len(cell) == 0 {
 			continue
 		}
-		label, err := strconv.Atoi(string(cell))
-		if err != nil {
-			return nil, false
+		label, ok := anyNumber(cell)
+		if !ok {
+			return labels{}
 		}
-		labels = append(labels, label)
-		whole = whole && !slices.ContainsFunc(below, func(r record) bool {
-			return c < len(r.cells) && r.kinds[c] == numeric && bytes.ContainsAny(r.cells[c], ".,eE")
-		})
+		least, most, fractions := math.Inf(1), math.Inf(-1), 0
+		for _, r := range below {
+			if value, ok := anyNumber(r.cells[min(c, len(r.cells)-1)]); ok && c < len(r.cells) {
+				if least, most = min(least, value), max(most, value); bytes.ContainsAny(r.cells[c], ".,eE") {
+					fractions++
+				}
+			}
+		}
+		l.values, l.whole = append(l.values, label), l.whole && !bytes.ContainsAny(cell, ".,eE")
+		l.overWhole, l.overFractions = l.overWhole && fractions == 0, l.overFractions && 2*fractions > len(below)
+		l.farOff = l.farOff && most > least && max(least-label, label-most) > 10*(most-least)
 	}
-	return labels, whole
+	return l
+}
+
+// step returns by how much the values rise each time, NaN if that varies, and 0 if they do not always rise.
+func (l labels) step() float64 {
+	step := float64(min(1, len(l.values)))
+	for i := 1; i < len(l.values); i++ {
+		switch rise := l.values[i] - l.values[i-1]; {
+		case rise <= 0:
+			return 0
+		case i == 1:
+			step = rise
+		case rise != step:
+			step = math.NaN()
+		}
+	}
+	return step
 }
 
 func (s sample) isHeaderOfNumbers(first record, below []record, kinds []kind) (bool, error) {
-	labels, whole := first.labels(below, kinds)
-	unnamed := len(first.cells[0]) == 0
-	step, even := evenStep(labels)
-	switch fromZero := even && labels[0] == 0 && step == 1; {
-	case fromZero && (unnamed || !whole && len(labels) > 1):
+	l, unnamed := first.labels(below, kinds), len(first.cells[0]) == 0
+	step, several := l.step(), len(l.values) > 1
+	switch fromZero := l.whole && step == 1 && l.values[0] == 0; {
+	case unnamed && (fromZero || len(l.values) > 0 && s.countsUp(below[0]) && (len(below) > 1 || step != 0)), fromZero && several && !l.overWhole:
 		return true, nil
 	case fromZero:
 		return false, errors.New("this row could be pandas' column numbers or data; " + settleHeader)
-	case even && len(labels) > 1 && labels[0] >= 1800 && labels[len(labels)-1] <= 2200 && step <= 25:
-		return false, errors.New("this row could be years that name the columns, or data; " + settleHeader)
-	case even && len(labels) > 2 && !whole:
-		return false, fmt.Errorf("this row, %d, %d, …, could name the columns or be data; %s", labels[0], labels[1], settleHeader)
 	case unnamed && kinds[0] == word:
 		return false, errors.New("this row has no name, so it could be a header of numbers or data; " + settleHeader)
+	case several && step != 0 && l.looksLikeAScale(step, unnamed && kinds[0] != missing):
+		return false, fmt.Errorf("this row, %g, %g, …, could be data, or years or the like that name the columns; %s", l.values[0], l.values[1], settleHeader)
 	}
 	return false, nil
 }
 
-// evenStep reports whether numbers rise in equal steps.
-func evenStep(numbers []int) (step int, even bool) {
-	if step = 1; len(numbers) > 1 {
-		step = numbers[1] - numbers[0]
-	}
-	for i, n := range numbers {
-		if n != numbers[0]+i*step {
-			return 0, false
-		}
-	}
-	return step, step > 0 && len(numbers) > 0
+// looksLikeAScale judges rising values.
+func (l labels) looksLikeAScale(step float64, besideEmptyCorner bool) bool {
+	years := step <= 25 && l.values[0] >= 1800 && l.values[len(l.values)-1] <= 2200
+	return besideEmptyCorner || l.farOff || l.whole && (years || l.overFractions || step > 0 && len(l.values) > 2 && !l.overWhole)
 }

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
@@ -56,8 +57,9 @@ func (t *Table) Read(ctx context.Context, s format.Share) (part format.Part, err
 		part.Names[0] = append(part.Names[0], b.names...)
 	}
 	part.Names[0] = part.Names[0][:min(count, len(part.Names[0]))]
+	named := slices.Max(t.names) != ""
 	for _, c := range t.chosen {
-		if s.Comm.Rank() == 0 && slices.ContainsFunc(t.names[:min(2, len(t.names))], func(name string) bool { return name != "" }) {
+		if s.Comm.Rank() == 0 && named {
 			part.Names[1] = append(part.Names[1], t.names[c])
 		}
 	}
@@ -108,7 +110,7 @@ func (t *Table) parse(block text.Block, out []float64, found *rows) *text.Fault 
 		fields, at = t.delimiter.Record(b, at, fields[:0])
 		empty := (record{cells: fields}).filled() == 0
 		switch {
-		case isComment(b, start) && (len(fields) != len(t.roles) || t.roles[0] >= 0 && !isMissing(fields[0])):
+		case isComment(b[start:], fields):
 			at = text.NextLine(b, start)
 			continue
 		case empty && (len(fields) < width || len(row) < width): // too short to be a row at all
@@ -146,7 +148,7 @@ func (t *Table) add(found *rows, name []byte) {
 // plainRow is the fast way through a row whose numbers are all bare. It returns 0 for any other row.
 func (t *Table) plainRow(b []byte, at int, row []float64) (next int, name []byte) {
 	d, point, last := t.delimiter, t.notation.point, false
-	if len(row) < len(t.chosen) || b[at] == '#' {
+	if len(row) < len(t.chosen) || b[text.SkipBlanks(b, at)] == '#' {
 		return 0, nil
 	}
 	for c, role := range t.roles {
@@ -208,6 +210,8 @@ func (t *Table) anyRow(fields [][]byte, row []float64) error {
 		switch {
 		case ok && !math.IsInf(value, 0):
 			row[role] = value
+		case len(t.options.Only) > 0 && (bytes.EqualFold(cell, []byte("true")) || bytes.EqualFold(cell, []byte("false"))):
+			row[role] = map[byte]float64{'t': 1, 'T': 1}[cell[0]]
 		case isMissing(cell) && t.wants.Gaps:
 			row[role] = math.NaN()
 		default:
@@ -227,7 +231,7 @@ func (t *Table) complaint(cell []byte, overflows bool) error {
 	case complexes.Match(cell):
 		return fmt.Errorf("%.40q is complex, and manyfold factors real data only", cell)
 	case otherwise:
-		return fmt.Errorf("%.40q is not written like the table's other numbers, which have %q for decimals; --decimal sets that", cell, t.notation.point)
+		return fmt.Errorf("%.40q is not a number with %q for decimals, which is how the first rows were read; --decimal sets that", cell, t.notation.point)
 	}
 	return fmt.Errorf("%.40q is not a number; correct it, or leave the column out with --exclude", cell)
 }

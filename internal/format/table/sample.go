@@ -17,6 +17,8 @@ type record struct {
 	line       int
 	start, end int
 	afterGap   bool
+	quoted     bool // every cell is
+	indented   bool
 }
 
 // sample is the start of a table, split by one delimiter.
@@ -27,9 +29,13 @@ type sample struct {
 	comment   []byte // the last one before the first record
 }
 
-func isComment(b []byte, at int) bool {
-	at = text.SkipBlanks(b, at)
-	return b[at] == '#'
+// isComment tells a comment from a row that begins with #N/A, a colour or a rank. cells are the line's, were it a row.
+func isComment(line []byte, cells [][]byte) bool {
+	at := text.SkipBlanks(line, 0)
+	if line[at] != '#' || isMissing(cells[0]) || spreadsheetError.Match(cells[0]) {
+		return false
+	}
+	return text.IsBlank(line[at+1]) || !slices.ContainsFunc(cells[1:], func(cell []byte) bool { return kindOf(cell) == numeric })
 }
 
 func takeSample(head []byte, offset int, d text.Delimiter) sample {
@@ -38,7 +44,7 @@ func takeSample(head []byte, offset int, d text.Delimiter) sample {
 	for at := offset; at < len(head) && (cells < sampleCells || len(s.records) < sampleRecords); {
 		r := record{line: line, start: at, afterGap: gap}
 		r.cells, r.end = d.Record(head, at, nil)
-		comment := isComment(head, at) && (len(s.records) == 0 && !isMissing(r.cells[0]) || len(r.cells) != s.width)
+		comment := isComment(head[at:], r.cells)
 		if comment {
 			if r.end = text.NextLine(head, at); len(s.records) == 0 {
 				s.comment = head[text.SkipBlanks(head, at)+1 : r.end]
@@ -51,9 +57,17 @@ func takeSample(head []byte, offset int, d text.Delimiter) sample {
 		for _, cell := range r.cells {
 			r.kinds = append(r.kinds, kindOf(cell))
 		}
+		r.quoted, r.indented = bytes.Count(head[r.start:r.end], []byte{'"'}) >= 2*r.filled(), head[r.start] == ' '
 		s.records, cells = append(s.records, r), cells+len(r.cells)
 		if widths[len(r.cells)] += 1 + 3*min(1, r.count(numeric)); widths[len(r.cells)] >= widths[s.width] {
 			s.width = len(r.cells)
+		}
+	}
+	if len(s.records) > 1 && s.records[0].quoted && !s.records[1].quoted && !bytes.Contains(bytes.Join(s.records[0].cells, nil), []byte{','}) { // as R writes names that are numbers
+		for c, cell := range s.records[0].cells {
+			if len(cell) > 0 {
+				s.records[0].kinds[c] = word
+			}
 		}
 	}
 	return s

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/manyfold-go/manyfold/internal/format"
 	"github.com/manyfold-go/manyfold/internal/format/text"
@@ -125,18 +126,20 @@ func (s sample) columnNames(t top, kinds []kind) ([]string, error) {
 }
 
 func (t *Table) chooseColumns(kinds []kind) (err error) {
-	reasons, first := make([]string, len(kinds)), slices.IndexFunc(kinds, func(k kind) bool { return k != missing })
+	isUnnamed := func(name string) bool { return name == "" || strings.HasPrefix(name, "Unnamed: ") }
+	reasons, firstNamed := make([]string, len(kinds)), slices.IndexFunc(t.names, func(name string) bool { return !isUnnamed(name) })
 	t.roles = slices.Repeat([]int{ignored}, len(kinds))
 	for c, k := range kinds {
-		switch unnamed := t.names[c] == "" || t.names[c] == "Unnamed: 0"; {
-		case k == missing && unnamed:
+		switch {
+		case k == missing && isUnnamed(t.names[c]):
 			reasons[c], t.roles[c] = "empty", blank
-		case c == first && unnamed && c+1 < len(kinds) && t.names[c+1] != "":
-			reasons[c], t.nameFrom = "index", c
+		case c < firstNamed:
+			reasons[c] = "index"
 		case k == word:
-			if reasons[c] = "text"; t.nameFrom < 0 {
-				t.nameFrom = c
-			}
+			reasons[c] = "text"
+		}
+		if t.nameFrom < 0 && reasons[c] != "" && t.roles[c] != blank {
+			t.nameFrom = c
 		}
 	}
 	chosen, notes, err := t.options.Choose(t.names, reasons)
@@ -165,9 +168,11 @@ func (t *Table) chooseNotation(s sample, top top) error {
 		at := slices.IndexFunc(cells, func(cell []byte) bool { return bytes.ContainsAny(cell, ".,") })
 		return fmt.Errorf("%q could have decimals or thousands; settle it with --decimal point or --decimal comma", cells[at])
 	}
-	// One name above pairs of whole numbers may be one column with decimal commas.
-	if n := len(top.titles); n > 0 && top.header == nil && !top.data[0].afterGap && t.options.Delimiter == "" && s.delimiter == ',' && s.width == 2 &&
-		!slices.ContainsFunc(cells, func(cell []byte) bool { return !isWhole(cell) }) {
+	// Pairs of whole numbers may be one column with decimal commas, if one name stands above them or a zero leads the second.
+	oneName := len(top.titles) > 0 && !top.data[0].afterGap
+	leadingZero := slices.ContainsFunc(top.data, func(r record) bool { return len(r.cells) == 2 && len(r.cells[1]) > 1 && r.cells[1][0] == '0' })
+	if (oneName || leadingZero) && top.header == nil && t.options.Delimiter == "" && s.delimiter == ',' && s.width == 2 &&
+		!slices.ContainsFunc(cells, func(cell []byte) bool { return !isWhole(cell) || bytes.ContainsAny(cell, ".eE") }) {
 		return lineError{top.data[0].line, errors.New("this could be two columns, or one with a decimal comma; settle it with --delimiter comma or --decimal comma")}
 	}
 	return nil

@@ -24,7 +24,8 @@ const (
 	maxExpansion, freeExpansion = 1100, 64 << 20
 	maxZstdWindow               = 128 << 20
 
-	headSize = 1 << 20
+	// The head has this many bytes, and more if it takes them to reach this many lines.
+	headSize, headLines = 1 << 20, 8
 )
 
 // Text is a file of lines, perhaps compressed or with a byte order mark.
@@ -32,9 +33,8 @@ type Text struct {
 	File *file.File
 	// Others are further files whose lines follow.
 	Others []*file.File
-	// Head is the start of the text as UTF-8, in whole lines. It is all of the text if Whole is set.
-	Head  []byte
-	Whole bool
+	// Head is the start of the text as UTF-8, in whole lines.
+	Head []byte
 
 	seekable bool // offsets in the text are offsets in the file, apart from skip
 	skip     int
@@ -52,10 +52,13 @@ func Open(f *file.File) (*Text, error) {
 	if t.seekable {
 		blocks.size = min(headSize, f.Size+1)
 	}
-	if t.Head, err = blocks.next(nil); err != nil && !errors.Is(err, io.EOF) {
-		return nil, t.failure(err, 1)
+	for lines := 0; err == nil && (lines < 3 || lines < headLines && len(t.Head) < MaxLine/2); lines = bytes.Count(t.Head, newline) {
+		var block []byte
+		if block, err = blocks.next(nil); err != nil && !errors.Is(err, io.EOF) {
+			return nil, t.failure(err, lines+1)
+		}
+		t.Head = append(t.Head, block...)
 	}
-	t.Whole = blocks.ended && len(blocks.rest) == 0
 	if bytes.IndexByte(t.Head, 0) >= 0 {
 		return nil, f.Errorf("this is not text in UTF-8 or with a byte order mark, nor a binary format that manyfold reads")
 	}
