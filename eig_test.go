@@ -141,11 +141,38 @@ func TestNoToleranceRunsOnLongAfterConvergence(t *testing.T) {
 func TestAnIsolatedEndDoesNotWinByConvergingFirst(t *testing.T) {
 	for _, sign := range []float64{1, -1} {
 		for _, edge := range []float64{1.01, 1.001, 0.999} {
-			for k, tol := range map[int]float64{1: 1e-6, 2: 1e-3, 5: 1e-6} {
+			for k, tol := range map[int]float64{1: 1e-6, 2: 1e-4, 5: 1e-6} {
 				spectrum := trial.Series(2000, func(i float64) float64 { return -sign * edge * i / 1999 })
 				copy(spectrum, trial.Series(k, func(i float64) float64 { return sign * (1 + i/4) }))
 				checkDiagonal(t, spectrum, k, manyfold.EigOptions{Which: lanczos.Magnitude, Options: manyfold.Options{Tol: tol, Workers: k%2 + 1}})
 			}
+		}
+	}
+}
+
+func TestAnOutlierIsNotLostInACrowd(t *testing.T) {
+	crowd := func(ones, others int, outlier float64) []float64 {
+		return slices.Concat(slices.Repeat([]float64{1}, ones), trial.Series(others, func(i float64) float64 { return -0.8 * i / float64(others) }), []float64{outlier})
+	}
+	for _, c := range []struct {
+		spectrum []float64
+		which    lanczos.Which
+		tol      float64
+	}{
+		{crowd(300, 0, 1.5), lanczos.Largest, 0.1}, {crowd(50_000, 0, 1.0001), lanczos.Largest, 1e-6}, {crowd(5000, 20_000, 1.05), lanczos.Largest, 0.01},
+		{crowd(0, 50_000, 0.05), lanczos.Smallest, 0.01}, {crowd(0, 50_000, -0.83), lanczos.Smallest, 0.01},
+		{crowd(1000, 50_000, -1.05), lanczos.Magnitude, 0.01}, {crowd(1, 50_000, -1.05), lanczos.Magnitude, 0.01},
+	} {
+		checkDiagonal(t, c.spectrum, 1, manyfold.EigOptions{Which: c.which, Options: manyfold.Options{Tol: c.tol}})
+	}
+}
+
+func TestOfOppositeValuesThePositiveComesFirst(t *testing.T) {
+	path := mat.NewSymBandDense(200, 1, slices.Repeat([]float64{0, 1}, 200))
+	for _, tol := range []float64{1e-2, 1e-3, 1e-6} {
+		f, err := manyfold.Eig(t.Context(), path, 1, manyfold.EigOptions{Which: lanczos.Magnitude, Options: manyfold.Options{Tol: tol}})
+		if err != nil || f.Values[0] < 1.9 {
+			t.Errorf("tolerance %g: %v, %v", tol, f.Values, err)
 		}
 	}
 }

@@ -15,7 +15,7 @@ func IsSingular(state *algorithms.State) bool { return state != nil && state.Num
 func (s *solver) scalars() algorithms.Scalars {
 	all := algorithms.Scalars{
 		Ints:   map[string]*int{"size": &s.size, "band": &s.band, "kept": &s.kept, "drawn": &s.right.drawn},
-		Floats: map[string]*float64{"norm": &s.norm},
+		Floats: map[string]*float64{"norm": &s.norm, "depth": &s.depth},
 	}
 	if f := s.filter; f != nil {
 		all.Ints["degree"], all.Ints["outside"], all.Ints["probing"] = &f.degree, &f.outside, &f.probing

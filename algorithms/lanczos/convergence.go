@@ -29,26 +29,16 @@ func (s *solver) estimate(r ritz) []pair {
 		floor := 4 * epsilon * floats.Norm(r.values, math.Inf(1))
 		rival := s.rival(r)
 		for i, p := range pairs {
-			mayOvertake := i == rival && math.Abs(r.values[i])+2*r.residuals[i] > math.Abs(r.values[s.K-1])
-			if (i < s.K || mayOvertake) && r.residuals[i] > floor {
-				w.estimate, w.atFloor = max(w.estimate, s.Relative(p.residual, p.value, s.norm)), false
+			if (i < s.K || i == rival && s.mayOvertake(r, pairs, i)) && r.residuals[i] > floor {
+				err := s.Relative(p.residual, p.value, s.norm)
+				if s.mayHideOutlier(pairs, i, err) {
+					err *= math.Sqrt(float64(s.right.N))
+				}
+				w.estimate, w.atFloor = max(w.estimate, err), false
 			}
 		}
 	}
 	return pairs
-}
-
-// rival returns the unwanted Ritz value that lies furthest out on the other side from
-// the last wanted one, or -1. The two ends of a spectrum converge at their own
-// speeds, so the largest magnitudes are known only once that one cannot overtake.
-func (s *solver) rival(r ritz) int {
-	if s.Which != Magnitude || len(r.values) <= s.K {
-		return -1
-	}
-	if r.values[s.K-1] > 0 {
-		return s.K + floats.MinIdx(r.values[s.K:])
-	}
-	return s.K + floats.MaxIdx(r.values[s.K:])
 }
 
 // worthChecking skips the projected problem where it would cost more than it can save.
@@ -68,24 +58,6 @@ func (s *solver) worthChecking() bool {
 
 func (s *solver) stepCost() float64 {
 	return float64(s.right.N*s.right.width) * (s.cost*float64(s.filter.products()) + orthogonalizationCost)
-}
-
-// mayHideCopies reports whether a value that is repeated, as far as the residuals
-// can tell, has as many copies as the band is wide. The Krylov space can hold
-// no more than that, so others may exist, and they would displace the last values.
-func (s *solver) mayHideCopies(pairs []pair) bool {
-	for first := 0; first+s.band < s.K; first++ {
-		cluster, kth := pairs[first:first+s.band], pairs[s.K-1]
-		blur := 1e3 * epsilon * s.norm
-		for _, p := range cluster {
-			blur = max(blur, 4*p.residual)
-		}
-		top, bottom := s.Which.key(cluster[0].value), s.Which.key(cluster[s.band-1].value)
-		if top-bottom <= blur && s.Relative(top-s.Which.key(kth.value), kth.value, s.norm) > s.Tol {
-			return true
-		}
-	}
-	return false
 }
 
 // watch follows the error to tell slow progress from none.

@@ -88,7 +88,7 @@ func (r ritz) swap(i, j int) {
 	}
 }
 
-func (d *decomposition) project(ctx context.Context, which Which) (ritz, error) {
+func (d *decomposition) project(ctx context.Context, goal Goal) (ritz, error) {
 	m := d.size
 	shared := make([]float64, 3*m)
 	r := ritz{values: shared[:m], residuals: shared[m : 2*m], weights: shared[2*m:]}
@@ -97,7 +97,7 @@ func (d *decomposition) project(ctx context.Context, which Which) (ritz, error) 
 		if d.left != nil {
 			r.left, values, r.right, err = small.SVD(d.h.View(0, m, 0, m))
 		} else {
-			values, r.right, err = which.eigen(d.h.View(0, m, 0, m))
+			values, r.right, err = goal.eigen(d.h.View(0, m, 0, m))
 			r.left = r.right
 		}
 		if err != nil {

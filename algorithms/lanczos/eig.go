@@ -71,7 +71,7 @@ func OperatorEig(ctx context.Context, a partition.Symmetric, o Options) (result 
 	if result.Report = report; err != nil {
 		return result, err
 	}
-	result.sort(o.Which)
+	result.sort(goal)
 	signs, err := result.Vectors.Signs(ctx)
 	result.Vectors.ScaleColumns(signs)
 	return result, err
@@ -101,8 +101,8 @@ func rayleighQuotients(ctx context.Context, a partition.Symmetric, vectors parti
 }
 
 // sort undoes the rare swaps that rounding makes between the projected values and the measured ones.
-func (r Result) sort(which Which) {
-	order := which.order(r.Values, signSlack)
+func (r Result) sort(goal Goal) {
+	order := goal.order(r.Values)
 	if slices.IsSorted(order) {
 		return
 	}
@@ -135,7 +135,7 @@ func direct(ctx context.Context, a partition.Symmetric, goal Goal) (report algor
 	}
 	norm, vectors := []float64{0}, space.New(goal.K)
 	if err := space.Decide(ctx, norm, func() error {
-		values, all, err := goal.Which.eigen(whole)
+		values, all, err := goal.eigen(whole)
 		if err == nil {
 			whole, norm[0] = all.ColRange(0, goal.K), floats.Norm(values, math.Inf(1))
 		}

@@ -62,6 +62,7 @@ type solver struct {
 	keep, capacity int // columns of V after a restart, and before one
 	iteration      int
 	work           float64
+	depth          float64 // the degree of the polynomial that the random start has been through
 	norm           float64 // a lower bound on ‖A‖₂
 	watch          watch
 
@@ -92,6 +93,7 @@ func (s *solver) run(ctx context.Context) (report algorithms.Report, err error) 
 		if s.work += s.stepCost(); s.Budget > 0 && s.work > s.Budget {
 			return report, ErrTooSmall
 		}
+		s.depth += float64(s.filter.products()*s.right.width) / float64(s.band)
 		if s.size >= s.K { // an iteration is a step that leaves an answer
 			s.iteration++
 		}
@@ -109,7 +111,7 @@ func (s *solver) run(ctx context.Context) (report algorithms.Report, err error) 
 
 // check solves the projected problem and acts on it. The outcome is empty if the iteration goes on.
 func (s *solver) check(ctx context.Context) (outcome algorithms.Outcome, measured float64, err error) {
-	r, err := s.project(ctx, s.Which)
+	r, err := s.project(ctx, s.Goal)
 	if err != nil {
 		return "", 0, err
 	}
@@ -123,7 +125,7 @@ func (s *solver) check(ctx context.Context) (outcome algorithms.Outcome, measure
 			return "", 0, err
 		}
 		switch {
-		case last && s.Tol > 0 && s.mayHideCopies(pairs):
+		case last && s.Tol > 0 && (s.watch.estimate > s.Tol || s.mayHideCopies(pairs)):
 			return algorithms.OutOfIters, measured, nil
 		case last:
 			return s.Judge(measured, algorithms.OutOfIters), measured, nil
@@ -154,7 +156,7 @@ func (s *solver) start(ctx context.Context, band int) error {
 	for column := 0; column < band; column += s.right.width {
 		s.right.panel(column).Randomize(s.right.nextStream())
 	}
-	s.watch = newWatch()
+	s.watch, s.depth = newWatch(), 0
 	return s.reset(ctx, s.capacity)
 }
 

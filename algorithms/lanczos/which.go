@@ -38,29 +38,27 @@ func (w Which) key(value float64) float64 {
 }
 
 // order returns the indices of the values, most wanted first. Of two that differ
-// only in sign, up to the given slack, the positive one comes first.
-func (w Which) order(values []float64, slack float64) []int {
+// only in sign, up to the tolerance, the positive one comes first.
+func (g Goal) order(values []float64) []int {
 	keys := make([]float64, len(values))
 	for i, value := range values {
-		if keys[i] = w.key(value); w == Magnitude && value < 0 {
-			keys[i] *= 1 - slack
+		if keys[i] = g.Which.key(value); g.Which == Magnitude && value < 0 {
+			keys[i] *= 1 - max(g.Tol, 1e-12)
 		}
 	}
 	return small.Descending(keys)
 }
 
 // eigen solves a small symmetric problem, most wanted first.
-func (w Which) eigen(a kernel.Matrix) ([]float64, kernel.Matrix, error) {
+func (g Goal) eigen(a kernel.Matrix) ([]float64, kernel.Matrix, error) {
 	values, vectors, err := small.Eigen(a)
-	if err == nil && w != Largest {
-		order := w.order(values, signSlack)
+	if err == nil && g.Which != Largest {
+		order := g.order(values)
 		reorder(kernel.Shape(values, 1, len(values)), order)
 		reorder(vectors, order)
 	}
 	return values, vectors, err
 }
-
-const signSlack = 1e-10
 
 // reorder makes column j of m its former column order[j].
 func reorder(m kernel.Matrix, order []int) {

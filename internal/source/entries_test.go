@@ -103,6 +103,7 @@ func TestEdgeLists(t *testing.T) {
 		}
 	}
 	named("g.txt", "a b\nb b\n").with(func(o *source.Options) { o.Undirected = true }).holds(t, matrix(2, 0, 1, 1, 1))
+	named("g.edges", "0,0,\"\n0\",00").with(weighted(false)).holds(t, matrix(1, 1))
 	named("g.csv", "from,to\n1,5\n").with(func(o *source.Options) { o.Format = source.Table }).holds(t, matrix(2, 1, 5))
 }
 

@@ -50,12 +50,7 @@ func (n *byNumber) renumber(ctx context.Context, s format.Share, edges sparse.CO
 	if limits[0] > 8*limits[1]*s.Comm.Size()+1<<20 { // a table of all numbers would outgrow the edges
 		return 0, nil, errNotNumbered
 	}
-	present, final := make([]uint8, limits[0]), make([]uint32, limits[0])
-	for _, index := range edges.Index {
-		for _, node := range index {
-			present[node] = 1
-		}
-	}
+	present, final := appearing(edges, limits[0]), make([]uint32, limits[0])
 	err = collectives.AllReduce(ctx, s.Comm, present, collectives.Max)
 	for node, appears := range present {
 		if final[node], count = uint32(count), count+int(appears); appears > 0 && wantNames && s.Comm.Rank() == 0 {
@@ -64,6 +59,17 @@ func (n *byNumber) renumber(ctx context.Context, s format.Share, edges sparse.CO
 	}
 	translate(s, edges, final)
 	return count, names, err
+}
+
+// appearing returns 1 for each number below limit that some edge has.
+func appearing(edges sparse.COO, limit int) []uint8 {
+	present := make([]uint8, limit)
+	for _, index := range edges.Index {
+		for _, node := range index {
+			present[node] = 1
+		}
+	}
+	return present
 }
 
 func translate(s format.Share, edges sparse.COO, final []uint32) {
@@ -105,10 +111,14 @@ func (n *byName) number(name []byte) uint32 {
 }
 
 func (n *byName) renumber(ctx context.Context, s format.Share, edges sparse.COO, wantNames bool) (count int, names []string, err error) {
+	// A scan that began inside a quoted field, and was done again, may have left names that no edge has.
+	used := appearing(edges, int(n.count.Load()))
 	var packed []byte
 	for i := range n.shards {
-		for name := range n.shards[i].numbers {
-			packed = append(binary.AppendUvarint(packed, uint64(len(name))), name...)
+		for name, number := range n.shards[i].numbers {
+			if used[number] > 0 {
+				packed = append(binary.AppendUvarint(packed, uint64(len(name))), name...)
+			}
 		}
 	}
 	lists, err := collectives.Collect(ctx, s.Comm, packed)
