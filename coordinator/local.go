@@ -3,12 +3,14 @@ package coordinator
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -40,15 +42,12 @@ func Local(count int, command ...string) Cluster { return &local{count: count, c
 
 func (l *local) Network() *network.Network { return l.network }
 
-func (l *local) Members(ctx context.Context, notice func(string)) (_ []*wire.Member, err error) {
+func (l *local) Members(ctx context.Context, notice func(string)) ([]*wire.Member, error) {
 	parent := os.TempDir()
-	if len(parent) > 70 { // a socket's path holds about a hundred bytes
+	if len(parent) > 64 { // a socket's path holds about a hundred bytes
 		parent = "/tmp"
 	}
-	if l.birth.Folder, err = os.MkdirTemp(parent, "manyfold-"); err != nil {
-		return nil, err
-	}
-	l.birth.Key = network.NewKey()
+	l.birth = worker.Birth{Folder: filepath.Join(parent, "manyfold-"+strings.ToLower(rand.Text()[:16])), Key: network.NewKey()}
 	l.network = network.Local(l.birth.Folder, l.birth.Key)
 	for range l.count {
 		if err := l.spawn(); err != nil {

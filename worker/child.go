@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/manyfold-go/manyfold/internal/network"
@@ -13,7 +14,8 @@ import (
 
 // Birth is what a coordinator tells a local worker process on its standard input.
 type Birth struct {
-	Folder string // private, for the sockets
+	// Folder is an unguessable name for the sockets. The workers create and remove it, so a coordinator that is killed leaves none behind.
+	Folder string
 	Key    network.Key
 	Seed   string // empty for the first worker
 }
@@ -22,9 +24,15 @@ type Birth struct {
 // has joined, and ends when its input does, which is also how it learns of a coordinator that was killed.
 func ServeChild(ctx context.Context, in io.Reader, out io.Writer) error {
 	var birth Birth
-	if err := json.NewDecoder(in).Decode(&birth); err != nil {
+	if err := json.NewDecoder(in).Decode(&birth); errors.Is(err, io.EOF) {
+		return nil // the coordinator has gone already
+	} else if err != nil {
 		return err
 	}
+	if err := os.Mkdir(birth.Folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	defer os.Remove(birth.Folder) // if it is still empty
 	w, err := Start(Config{Network: network.Local(birth.Folder, birth.Key), Listen: "127.0.0.1:0", Alone: true})
 	if err != nil {
 		return err
